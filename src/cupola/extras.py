@@ -1,0 +1,14 @@
+"""Optional dependencies."""
+
+from importlib.util import find_spec
+
+from cupola.errors import CupolaError
+
+
+def require(extra: str, *modules: str) -> None:
+    """Stop with the command to run if any of an extra's modules is missing."""
+    if missing := [module for module in modules if find_spec(module) is None]:
+        raise CupolaError(
+            f"this needs the '{extra}' extra (missing: {', '.join(missing)}). "
+            f'In a clone of Cupola, run: pip install ".[{extra}]"'
+        )

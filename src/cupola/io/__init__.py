@@ -1,0 +1,1 @@
+"""Files in and out: photographs, DICOM, manifests, masks and tables."""

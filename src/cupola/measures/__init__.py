@@ -1,0 +1,1 @@
+"""Clinical measurements and rules, from outlines alone."""

@@ -1,0 +1,1 @@
+"""The default method: small networks feed the CRF."""

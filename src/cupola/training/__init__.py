@@ -1,0 +1,1 @@
+"""Fitting both methods from manifests."""
