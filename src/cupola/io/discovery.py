@@ -1,0 +1,67 @@
+"""Which files in a folder are photographs."""
+
+import os
+import re
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+PICTURE_SUFFIXES = frozenset(
+    {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".tif", ".tiff", ".bmp", ".webp", ".ppm", ".pgm", ".gif"}
+    | {".jp2", ".j2k", ".jpx", ".jpf", ".j2c"}
+)
+DICOM_SUFFIXES = (".dcm", ".dicom")
+SIGNATURES = (b"\xff\xd8\xff", b"\x89PNG")
+NO_PICTURE = re.compile(rb"1\.2\.840\.10008\.(1\.3\.10|5\.1\.4\.1\.1\.(11|66|78|80|88|104)\b)")
+"""The SOP classes of directories, presentation states, segmentations, measurements, reports and documents."""
+
+
+class Skipped(NamedTuple):
+    path: Path
+    reason: str
+
+
+def is_dicom(data: bytes) -> bool:
+    """With the standard preamble, or starting straight at the first element of group 8."""
+    return data[128:132] == b"DICM" or (
+        data[:2] == b"\x08\x00" and data[3:4] == b"\x00" and b"1.2.840.10008" in data[:512]
+    )
+
+
+def walk(folder: Path, is_output: Callable[[Path], bool]) -> Iterator[Path | Skipped]:
+    """Every photograph under a folder, and everything else but outputs as Skipped. Links are followed, once."""
+    folders, seen = [folder], {folder.resolve()}
+    while folders:
+        current = folders.pop()
+        try:
+            with os.scandir(current) as entries:
+                for entry in entries:
+                    path = current / entry.name
+                    if is_output(path):
+                        continue
+                    if entry.name.startswith(".") or entry.name in ("__MACOSX", "@eaDir"):
+                        yield Skipped(path, "hidden")
+                    elif not entry.is_dir():
+                        yield path if _is_photograph(path) else Skipped(path, "not a picture that Cupola reads")
+                    elif (real := path.resolve()) not in seen:
+                        seen.add(real)
+                        folders.append(real)
+        except OSError as error:
+            yield Skipped(current, f"the folder cannot be opened: {error.strerror}")
+
+
+def _is_photograph(path: Path) -> bool:
+    """A file that is named as one counts even if it is damaged, so that it gets an `error` row."""
+    suffix = path.suffix.lower()
+    if suffix in PICTURE_SUFFIXES:
+        return True
+    head = b""
+    try:
+        if path.is_file():
+            with path.open("rb", buffering=0) as file:
+                head = file.read(512)
+    except OSError:
+        return not suffix or suffix in DICOM_SUFFIXES
+    if is_dicom(head):
+        return not NO_PICTURE.search(head[:256])
+    return suffix in DICOM_SUFFIXES or head.startswith(SIGNATURES)

@@ -1,0 +1,136 @@
+"""From the bytes of a picture file to upright 8-bit RGB."""
+
+import warnings
+from io import BytesIO
+
+import cv2
+import numpy as np
+import simplejpeg
+from PIL import ExifTags, Image, ImageFile, UnidentifiedImageError
+
+from cupola.arrays import Array, Pixels
+from cupola.errors import UnreadableError
+from cupola.geometry.frames import Frame, Raster
+from cupola.photograph import Photograph
+
+MAX_MEGAPIXELS = 100
+SHORT_SIDE = 900
+"""A JPEG is decoded at a half, a quarter or an eighth while its short side keeps this many pixels."""
+FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP", "JPEG2000", "PPM", "GIF")
+TURNS = {2: "x", 3: "xy", 4: "y", 5: "t", 6: "tx", 7: "txy", 8: "ty"}
+"""What makes each EXIF orientation upright: transpose, then mirror along x, then along y."""
+TOO_LARGE = f"larger than the limit of {MAX_MEGAPIXELS} megapixels"
+DAMAGED = "the file is truncated or damaged"
+
+# Pillow's warning starts below our own limit.
+warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
+
+
+def check_size(width: int, height: int) -> None:
+    if width * height > MAX_MEGAPIXELS * 1_000_000:
+        raise UnreadableError(f"{width} x {height} is {TOO_LARGE}")
+
+
+def open_picture(data: bytes) -> ImageFile.ImageFile:
+    """Read the header alone, and refuse what is too large."""
+    try:
+        image = Image.open(BytesIO(data), formats=FORMATS)
+    except Image.DecompressionBombError:
+        raise UnreadableError(f"the picture is {TOO_LARGE}") from None
+    except UnidentifiedImageError:
+        raise UnreadableError("not a picture in a format that Cupola reads, or its header is damaged") from None
+    check_size(*image.size)
+    return image
+
+
+def decode_picture(data: bytes, *, full_size: bool, exif: bool = True) -> tuple[Photograph, int]:
+    """A file's first picture, and how many of that size it holds."""
+    with open_picture(data) as image:
+        pixels, factor = _fast_jpeg(data, image, full_size) or (_pixels(data, image), 1)
+        # Asked after decoding, since Pillow turns a TIFF itself and then drops the tag.
+        turns = TURNS.get(image.getexif().get(ExifTags.Base.Orientation, 1), "") if exif else ""
+        return _upright(pixels, factor, image.size, turns), _pages(image)
+
+
+def to_rgb(values: Array, bits: int | None = None) -> Pixels:
+    """Grey, RGB or RGBA whole numbers as 8-bit RGB. Without `bits`, deep data has the fewest that hold it."""
+    values = np.atleast_3d(values)
+    if values.shape[2] in (2, 4):
+        visible = values[..., -1:] > 0
+        # An alpha channel that hides everything was merely left unset.
+        values = values[..., :-1] * visible if visible.any() and not visible.all() else values[..., :-1]
+    if values.dtype != np.uint8:
+        brightest = int(values.max())
+        bits = bits or next((bits for bits in (8, 10, 12, 14) if brightest < 2**bits), 16)
+        values = cv2.convertScaleAbs(values.clip(0, 2**bits - 1).astype(np.uint16), alpha=255 / (2**bits - 1))
+    values = np.atleast_3d(values)
+    return np.ascontiguousarray(values if values.shape[2] == 3 else values.repeat(3, axis=2))
+
+
+def _fast_jpeg(data: bytes, image: Image.Image, full_size: bool) -> tuple[Pixels, int] | None:
+    """A JPEG's pixels and how many times smaller they are; None for a file that is left to Pillow.
+
+    Pillow and OpenCV both paint grey, without a word, where a JPEG's data runs out before its end marker.
+    """
+    if image.format not in ("JPEG", "MPO"):
+        return None
+    factor = next((factor for factor in (8, 4, 2) if min(image.size) >= factor * SHORT_SIDE and not full_size), 1)
+    width, height = (-(-side // factor) for side in image.size)
+    try:
+        pixels = simplejpeg.decode_jpeg(data, min_width=width, min_height=height, strict=True)
+    except ValueError as error:
+        complaint = str(error).lower()
+        if ("premature end" in complaint or "corrupt" in complaint) and "extraneous" not in complaint:
+            raise UnreadableError(DAMAGED) from None
+        return None
+    return None if image.mode == "CMYK" else (pixels, factor)
+
+
+def _pixels(data: bytes, image: ImageFile.ImageFile) -> Pixels:
+    deep = image.format in ("PNG", "TIFF") and ";16" in str(image.tile[0].args)
+    image.load()
+    if deep and image.mode in ("RGB", "RGBA"):
+        # Pillow keeps the high byte alone, which is nearly black where a 12-bit camera filled the low bits.
+        values = cv2.imdecode(
+            np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR_RGB | cv2.IMREAD_ANYDEPTH | _turning(image)
+        )
+        if values is None:
+            raise UnreadableError(DAMAGED)
+        return to_rgb(values)
+    if image.mode == "F":
+        raise UnreadableError("floating-point pictures are not read; save it with 8 or 16 bits")
+    if image.mode == "CMYK" and (profile := image.info.get("icc_profile")):
+        from PIL import ImageCms
+
+        return np.asarray(
+            ImageCms.profileToProfile(image, BytesIO(profile), ImageCms.createProfile("sRGB"), outputMode="RGB")
+        )
+    if image.mode in ("RGB", "RGBA") or image.mode.startswith("I"):
+        return to_rgb(np.asarray(image))
+    return to_rgb(np.asarray(image.convert("RGBA" if image.has_transparency_data else "RGB")))
+
+
+def _turning(image: Image.Image) -> int:
+    """The flag that makes OpenCV turn a picture just where Pillow would have."""
+    return 0 if image.format == "TIFF" else cv2.IMREAD_IGNORE_ORIENTATION
+
+
+def _pages(image: Image.Image) -> int:
+    """Thumbnails do not count."""
+    size, pages = image.size, 1
+    for page in range(1, getattr(image, "n_frames", 1) if image.format == "TIFF" else 1):
+        image.seek(page)
+        pages += image.size == size
+    return pages
+
+
+def _upright(pixels: Pixels, factor: int, size: tuple[int, int], turns: str) -> Photograph:
+    if "t" in turns:
+        pixels, size = np.asarray(cv2.transpose(pixels)), size[::-1]
+    origin = list(Frame.reduced(factor).origin)
+    for axis, name in enumerate("xy"):
+        if name in turns:
+            pixels = np.asarray(cv2.flip(pixels, 1 - axis))
+            # The last reduced pixel may overhang the original, and mirroring brings it to the front.
+            origin[axis] -= pixels.shape[1 - axis] * factor - size[axis]
+    return Photograph(Raster(pixels, Frame((origin[0], origin[1]), float(factor))), size)
