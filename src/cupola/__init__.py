@@ -1,3 +1,24 @@
 """Optic disc and cup outlines, depth, measurements and a glaucoma referral from one fundus photograph."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from cupola.errors import CupolaError
+
+if TYPE_CHECKING:
+    from cupola.analysis import Analysis
+    from cupola.api import analyze, analyze_many
+
 __version__ = "0.1.0"
+__all__ = ["Analysis", "CupolaError", "__version__", "analyze", "analyze_many"]
+
+
+def __getattr__(name: str) -> Any:
+    """NumPy and the rest load on first use, so that `import cupola` and `--help` are instant."""
+    if name not in __all__:
+        raise AttributeError(f"module 'cupola' has no attribute {name!r}")
+    return getattr(import_module("cupola.api"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

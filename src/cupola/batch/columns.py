@@ -86,4 +86,4 @@ def review_cells(review: Review, automatic: Analysis) -> dict[str, Any]:
 
 def _rounded(value: Any) -> Any:
     value = value.item() if isinstance(value, np.generic) else value
-    return round(value, DECIMALS) if isinstance(value, float) else value
+    return round(value, DECIMALS) + 0.0 if isinstance(value, float) else value

@@ -23,6 +23,15 @@ from cupola.photograph import Photograph
 from cupola.render.overlay import crop_box, overlay_picture
 from cupola.render.surface import surface_picture
 
+FILES: dict[str, tuple[Kind, str]] = {
+    "mask": ("mask", ".png"),
+    "overlay": ("overlay", ".jpg"),
+    "crop": ("crop", ".png"),
+    "depth": ("depth", ".npz"),
+    "depth_picture": ("depth", ".jpg"),
+}
+"""For each column that names a file: the kind of output that it belongs to, and its suffix."""
+
 
 @dataclass(frozen=True)
 class Outputs:
@@ -32,58 +41,58 @@ class Outputs:
     """By path from DIR."""
     cells: dict[str, Any] = field(default_factory=dict)
 
-    def add(self, column: str, path: str, content: bytes) -> None:
-        self.files[path] = content
-        self.cells[column] = path
-
-    def write(self, folder: Path, earlier: Mapping[str, Any]) -> None:
-        """Write the files, and remove those among the `earlier` cells that they do not replace."""
+    def write(self, folder: Path) -> None:
         for path, content in self.files.items():
             with replacing(folder / path) as partial:
                 partial.write_bytes(content)
-        for path in set(output_paths(earlier)) - self.files.keys():
+
+
+def all_written(folder: Path, kinds: Collection[Kind], cells: Mapping[str, Any]) -> bool:
+    return all(
+        column in cells and (folder / cells[column]).exists() for column, (kind, _) in FILES.items() if kind in kinds
+    )
+
+
+def remove_outputs(folder: Path, key: bytes, *, but: Collection[str] = ()) -> None:
+    for path in output_paths(key).values():
+        if path not in but:
             (folder / path).unlink(missing_ok=True)
 
 
-def output_paths(cells: Mapping[str, Any]) -> list[str]:
-    return [cell for cell in cells.values() if isinstance(cell, str)]
-
-
-def output_name(key: bytes) -> str:
-    """Recognisable by the file's name, and told apart from its namesakes by a digest of its whole path."""
+def output_paths(key: bytes) -> dict[str, str]:
+    """By column. A name starts with the photograph's own, and a digest of its path tells namesakes apart."""
     stem = re.sub(r"[^\w.-]", "_", Path(os.fsdecode(key)).stem).lstrip(".")[:48]
-    return f"{stem}-{hashlib.sha256(key).hexdigest()[:10]}"
+    name = f"{stem}-{hashlib.sha256(key).hexdigest()[:10]}"
+    return {column: f"{FOLDERS[kind]}/{name}{suffix}" for column, (kind, suffix) in FILES.items()}
 
 
 def draw(
     kinds: Collection[Kind], key: bytes, analysis: Analysis, data: bytes, photograph: Photograph | None = None
 ) -> Outputs:
     """The outputs of a file's `data`; none unless the analysis is `ok`. Pass the photograph if it is decoded."""
-    outputs = Outputs()
     outlines, size = analysis.outlines, analysis.size
     if not kinds or outlines is None or size is None:
-        return outputs
-    names = {kind: f"{FOLDERS[kind]}/{output_name(key)}" for kind in kinds}
+        return Outputs()
+    contents, cells = {}, {}
     if "mask" in kinds:
-        outputs.add("mask", f"{names['mask']}.png", encode_mask(outlines, size))
+        contents["mask"] = encode_mask(outlines, size)
     if "overlay" in kinds:
         photograph = photograph or decode_photograph(data)[0]
-        outputs.add("overlay", f"{names['overlay']}.jpg", _jpeg(overlay_picture(photograph, analysis, outlines)))
+        contents["overlay"] = _jpeg(overlay_picture(photograph, analysis, outlines))
     if "crop" in kinds:
         if photograph is None or photograph.raster.frame.step != 1:
             photograph = decode_photograph(data, full_size=True)[0]
         left, top, right, bottom = crop_box(outlines, size)
         crop = cv2.cvtColor(photograph.raster.values[top:bottom, left:right], cv2.COLOR_RGB2BGR)
-        outputs.add("crop", f"{names['crop']}.png", cv2.imencode(".png", crop)[1].tobytes())
-        outputs.cells.update(crop_left=left, crop_top=top)
+        contents["crop"] = cv2.imencode(".png", crop)[1].tobytes()
+        cells = {"crop_left": left, "crop_top": top}
     if "depth" in kinds and (depth := analysis.depth):
         file = BytesIO()
-        np.savez(
-            file, depth=depth.values.astype(np.float32), origin=depth.frame.origin, step=depth.frame.step, format=1
-        )
-        outputs.add("depth", f"{names['depth']}.npz", file.getvalue())
-        outputs.add("depth_picture", f"{names['depth']}.jpg", _jpeg(surface_picture(depth, outlines)))
-    return outputs
+        np.savez(file, format=1, depth=depth.values.astype(np.float32), **vars(depth.frame))
+        contents["depth"] = file.getvalue()
+        contents["depth_picture"] = _jpeg(surface_picture(depth, outlines))
+    paths = {column: path for column, path in output_paths(key).items() if column in contents}
+    return Outputs({path: contents[column] for column, path in paths.items()}, {**cells, **paths})
 
 
 def _jpeg(pixels: Pixels) -> bytes:

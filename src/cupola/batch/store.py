@@ -55,7 +55,6 @@ class Store:
     def __init__(self, folder: Path, *, create: Setup | None = None) -> None:
         """With `create`, a folder that has no store gets one for that setup. Otherwise it raises CupolaError."""
         self.folder = Path(folder).resolve()
-        self._prefix = os.fsencode(self.folder / "_")[:-1]
         missing = CupolaError(f"{folder} holds no results; `cupola analyze INPUT --out {folder}` makes them")
         if create:
             self.folder.mkdir(parents=True, exist_ok=True)
@@ -128,6 +127,11 @@ class Store:
         """How many rows `summaries` would give."""
         return len(self._ids(order="id", **equal))
 
+    def count_warned(self, words: str) -> int:
+        """How many rows have a warning with these words."""
+        sql = "SELECT count(*) FROM cells WHERE instr(cells, ?1) AND instr(json_extract(cells, '$.warnings'), ?1)"
+        return int(self.database.query(sql, [words])[0][0])
+
     def rows(self) -> Iterator[dict[str, Any]]:
         """Stream the results table. Empty cells are left out."""
         setup = self.setup
@@ -167,16 +171,12 @@ class Store:
 
     # The rest is for the code that fills the store.
 
-    def key(self, path: Path | str) -> bytes:
-        """A file's name in the store. A file inside DIR is named from DIR, so that the two can move together."""
-        return os.fsencode(path).removeprefix(self._prefix)
-
     def path(self, key: bytes) -> Path:
         return self.folder / os.fsdecode(key)
 
     def shown(self, key: bytes) -> str:
         """The path as text that any file can hold."""
-        return os.path.join(self._prefix, key).decode(errors="backslashreplace")  # noqa: PTH118
+        return os.path.join(os.fsencode(self.folder), key).decode(errors="backslashreplace")  # noqa: PTH118
 
     def recall(self, name: str, default: Any = None) -> Any:
         rows = self.database.query("SELECT value FROM run WHERE name = ?", [name])
@@ -205,6 +205,10 @@ class Store:
                 self._apply_review(id)
             return int(id)
 
+    def automatic(self, id: int) -> str:
+        """The automatic analysis, still encoded."""
+        return str(self.database.query("SELECT automatic FROM analyses WHERE id = ?", [id])[0][0])
+
     def edited(self, id: int) -> bool:
         """Whether a review has put other outlines, or none, in place of the automatic ones."""
         sql = "SELECT json_extract(reviewed, '$.outlines') IS NOT json_extract(automatic, '$.outlines') FROM analyses"
@@ -213,12 +217,14 @@ class Store:
     def set_outputs(self, id: int, cells: dict[str, Any]) -> None:
         self.database.query("UPDATE photographs SET outputs = ? WHERE id = ?", [json.dumps(cells), id])
 
-    def forget(self, id: int) -> None:
-        """Drop a photograph, unless someone has reviewed it."""
+    def forget(self, id: int) -> bool:
+        """Drop a photograph, unless someone has reviewed it. Returns whether it was dropped."""
         with self.database.transaction():
-            if not self.history(id):
-                for table in ("photographs", "cells", "analyses"):
-                    self.database.query(f"DELETE FROM {table} WHERE id = ?", [id])
+            if self.history(id):
+                return False
+            for table in ("photographs", "cells", "analyses"):
+                self.database.query(f"DELETE FROM {table} WHERE id = ?", [id])
+            return True
 
     def _ids(
         self, *, order: str = "path", descending: bool = False, limit: int = -1, offset: int = 0, **equal: Any

@@ -1,13 +1,16 @@
 """The tables in an output folder, written from its store."""
 
+import os
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from cupola.batch.columns import COLUMNS, INPUT_PREFIX
 from cupola.batch.database import locked
-from cupola.batch.layout import PERCENTILES, RESULTS, TABLES_LOCK, VISITS
+from cupola.batch.layout import PERCENTILES, RESULTS, SKIPPED, TABLES_LOCK, VISITS
 from cupola.batch.store import Store
 from cupola.batch.visits import ISGEO_PERCENTILES, Spread, spreads, visits
+from cupola.errors import CupolaError
 from cupola.io.writing import write_csv
 
 EYE_COLUMNS = ("path", "status", "vcdr", "glaucoma_probability", "refer", "verdict")
@@ -17,6 +20,23 @@ VISIT_COLUMNS = (
     *("photographs", "isgeo_vcdr", "isgeo_asymmetry"),
 )
 PERCENTILE_COLUMNS = ("measure", "count", *(f"p{level:g}" for level in (50, *ISGEO_PERCENTILES)))
+SKIPPED_COLUMNS = ("path", "reason")
+
+
+def claim_folder(folder: Path) -> None:
+    """Make an output folder, unless that would put a table in the place of a file of the user's own."""
+    headers = {RESULTS: COLUMNS, VISITS: VISIT_COLUMNS, PERCENTILES: PERCENTILE_COLUMNS, SKIPPED: SKIPPED_COLUMNS}
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        if not os.access(folder, os.W_OK):
+            raise CupolaError(f"{folder} cannot be written to; choose another --out")
+        for name, columns in headers.items():
+            if (folder / name).exists():
+                with (folder / name).open("rb") as file:
+                    if not file.readline().startswith(",".join(list(columns)[:4]).encode()):
+                        raise CupolaError(f"{folder / name} is not Cupola's, and would be lost; choose another --out")
+    except OSError as error:
+        raise CupolaError(f"{folder} cannot be the output folder: {error.strerror}") from None
 
 
 def result_columns(store: Store) -> dict[str, type]:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import cast
 
-from cupola.batch.layout import Kind
-from cupola.batch.outputs import Outputs
+from cupola.batch.layout import Kind, key_in
+from cupola.batch.outputs import Outputs, remove_outputs
 from cupola.batch.records import Record
 from cupola.batch.setup import Setup
 from cupola.batch.store import Entry, Store
@@ -36,7 +36,7 @@ def add_photograph(store: Store, path: Path, stated: Stated | None = None) -> Re
     if differences := setup.differences(Setup.current(setup.settings)):
         raise CupolaError(f"these results were made with {differences}; run `cupola analyze --redo` first")
     source = Source(path.parent.resolve() / path.name, merged(stated or Stated(), from_name(path.name)))
-    key, asked = store.key(source.path), ",".join(store.recall("asked", []))
+    key, asked = key_in(store.folder, source.path), ",".join(store.recall("asked", []))
     job = job_for(store, Entry(None, key, stamp(source.path), None, given(source), asked, "{}", None))
     return store.record(keep(store, job, work(job.task, setup)))
 
@@ -107,7 +107,7 @@ def stamp(path: Path) -> str | None:
 
 
 def _write(store: Store, id: int, entry: Entry, outputs: Outputs) -> None:
-    earlier = json.loads(entry.outputs)
-    if earlier or outputs.cells:
-        outputs.write(store.folder, earlier)
-        store.set_outputs(id, outputs.cells)
+    outputs.write(store.folder)
+    if entry.id is not None:
+        remove_outputs(store.folder, entry.key, but=outputs.files)
+    store.set_outputs(id, outputs.cells)

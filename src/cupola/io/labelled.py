@@ -1,19 +1,15 @@
 """Manifests of labelled photographs, for training and evaluation."""
 
-import csv
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import cast
 
-import numpy as np
-from PIL import Image
-
-from cupola.arrays import Array, Point
+from cupola.arrays import Point
+from cupola.io.label_masks import read_mask
+from cupola.io.tables import Table
 from cupola.measures.rim import Eye
 
-REFERENCE_LEVEL = 191
-"""A mask's grey level is the share of experts; three of four make the reference."""
+__all__ = ["Labelled", "read_labelled", "read_mask"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,38 +34,30 @@ class Labelled:
 
 def read_labelled(manifests: Iterable[Path], *, split: str | None = None) -> list[Labelled]:
     """The rows of one split, or all. A manifest without a `split` column gives all its rows to any split."""
-    rows = []
-    for manifest in manifests:
-        with manifest.open(newline="", encoding="utf-8-sig") as file:
-            for cells in csv.DictReader(file):
-                if split is not None and cells.get("split", split) != split:
-                    continue
-                paths = {
-                    name: manifest.parent / cells[name]
-                    for name in ("disc_mask", "cup_mask", "stereo_image", "depth")
-                    if cells.get(name)
-                }
-                points = {
-                    name: (float(cells[f"{name}_x"]), float(cells[f"{name}_y"]))
-                    for name in ("disc", "fovea")
-                    if cells.get(f"{name}_x")
-                }
-                rows.append(
-                    Labelled(
-                        source=manifest.resolve().parent.name,
-                        image=manifest.parent / cells["image"],
-                        split=cells.get("split"),
-                        glaucoma=cells["glaucoma"] == "1" if cells.get("glaucoma") else None,
-                        eye=cast(Eye, cells.get("eye")) or None,
-                        cells=cells,
-                        **paths,  # type: ignore[arg-type]
-                        **points,  # type: ignore[arg-type]
-                    )
-                )
-    return rows
+    return [
+        labelled
+        for manifest in manifests
+        for labelled in _labelled_rows(Table(manifest, "image"))
+        if split is None or "split" not in labelled.cells or labelled.split == split.lower()
+    ]
 
 
-def read_mask(path: Path) -> Array:
-    """The reference region of a mask file, as booleans."""
-    with Image.open(path) as image:
-        return np.asarray(image.convert("L")) >= REFERENCE_LEVEL
+def _labelled_rows(table: Table) -> Iterator[Labelled]:
+    source = table.path.resolve().parent.name
+    for row in table:
+        if (image := row.path("image")) is None:
+            raise row.error("image", "names no file")
+        yield Labelled(
+            source=source,
+            image=image,
+            split=(row.text("split") or "").lower() or None,
+            disc_mask=row.path("disc_mask"),
+            cup_mask=row.path("cup_mask"),
+            stereo_image=row.path("stereo_image"),
+            depth=row.path("depth"),
+            glaucoma=row.truth("glaucoma"),
+            eye=row.eye(),
+            disc=row.point("disc"),
+            fovea=row.point("fovea"),
+            cells=row.cells,
+        )

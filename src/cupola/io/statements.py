@@ -22,7 +22,8 @@ class Source:
     stated: Stated = field(default_factory=Stated)
     columns: Mapping[str, str] = field(default_factory=dict)
     """The cells of its manifest row, if it has one."""
-    line: int | None = None
+    origin: str | None = None
+    """That row's file and line."""
 
 
 def merged(first: Stated, second: Stated) -> Stated:

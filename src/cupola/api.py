@@ -1,0 +1,151 @@
+"""Cupola from Python."""
+
+import os
+from collections import deque
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
+from itertools import chain, islice
+from pathlib import Path
+from typing import TypeAlias
+
+import numpy as np
+
+from cupola.analysis import Analysis
+from cupola.arrays import Array, Pixels
+from cupola.batch.layout import is_output
+from cupola.batch.work import analyze_bytes
+from cupola.batch.workers import WorkerLostError, Workers, available_cores
+from cupola.errors import CupolaError, UnreadableError
+from cupola.io.inputs import find_sources, is_manifest
+from cupola.io.photographs import read_bytes
+from cupola.io.pictures import check_size, to_rgb
+from cupola.io.statements import Source, from_name, from_option, merged
+from cupola.measures.rim import Eye
+from cupola.photograph import Photograph, Stated
+from cupola.settings import MethodName, Settings
+
+FilePath: TypeAlias = str | os.PathLike[str]
+
+FEW = 40
+"""So few photographs are done sooner than worker processes can start."""
+
+
+def analyze(
+    photograph: FilePath | Array,
+    *,
+    method: MethodName = Settings.method,
+    model: FilePath | None = None,
+    eye: Eye | None = None,
+    um_per_pixel: float | None = None,
+    min_quality: float = Settings.min_quality,
+    prevalence: float = Settings.prevalence,
+) -> Analysis:
+    """Analyse a file, or a (height, width, 3) RGB array of uint8, uint16, or floats from 0 to 1.
+
+    A photograph that cannot be read or graded gives an analysis whose `status` and `reason` say so. A wrong
+    argument raises CupolaError.
+
+    >>> analysis = cupola.analyze("retina.jpg")
+    >>> if analysis.status == "ok":
+    ...     print(analysis.measurements.vcdr, analysis.screening.refer)
+    """
+    if eye not in ("left", "right", None):
+        raise CupolaError(f"the eye must be 'left', 'right' or None, not {eye!r}")
+    stated = replace(from_option(um_per_pixel), eye=eye)
+    return _analyze(_item(photograph, stated), _settings(method, model, min_quality, prevalence))
+
+
+def analyze_many(
+    photographs: FilePath | Iterable[FilePath | Array],
+    *,
+    method: MethodName = Settings.method,
+    model: FilePath | None = None,
+    um_per_pixel: float | None = None,
+    min_quality: float = Settings.min_quality,
+    prevalence: float = Settings.prevalence,
+    jobs: int | None = None,
+) -> Iterator[Analysis]:
+    """Yield an analysis for each file or array, in order. A folder or a manifest stands for its photographs.
+
+    It uses `jobs` processes (by default one for each core), reads only a little ahead, and needs no
+    ``if __name__ == "__main__"`` guard.
+    """
+    if jobs is not None and jobs < 1:
+        raise CupolaError(f"jobs must be at least 1, not {jobs}")
+    given = [photographs] if isinstance(photographs, str | os.PathLike) else photographs
+    settings = _settings(method, model, min_quality, prevalence)
+    return _in_order(_items(given, from_option(um_per_pixel)), settings, jobs or available_cores())
+
+
+def _settings(method: MethodName, model: FilePath | None, min_quality: float, prevalence: float) -> Settings:
+    folder = None if model is None else Path(model).resolve()
+    return Settings(method=method, model=folder, min_quality=min_quality, prevalence=prevalence)
+
+
+def _items(photographs: Iterable[FilePath | Array], stated: Stated) -> Iterator[Source | Photograph]:
+    for photograph in photographs:
+        if isinstance(photograph, str | os.PathLike) and ((path := Path(photograph)).is_dir() or is_manifest(path)):
+            sources = (item for item in find_sources([path], stated, is_output) if isinstance(item, Source))
+            yield from sorted(sources, key=lambda source: source.path) if path.is_dir() else sources
+        else:
+            yield _item(photograph, stated)
+
+
+def _item(photograph: FilePath | Array, stated: Stated) -> Source | Photograph:
+    if isinstance(photograph, str | os.PathLike):
+        return Source(Path(photograph), merged(stated, from_name(Path(photograph).name)))
+    return replace(Photograph.from_pixels(_pixels(photograph)), stated=stated)
+
+
+def _pixels(array: Array) -> Pixels:
+    if not isinstance(array, np.ndarray):
+        raise CupolaError(f"a photograph is a path or a NumPy array, not {type(array).__name__}")
+    if not array.size or array.ndim not in (2, 3) or array.shape[2:] not in ((), (1,), (3,), (4,)):
+        raise CupolaError(f"a photograph's array must have the shape (height, width, 3), not {array.shape}")
+    check_size(array.shape[1], array.shape[0])
+    if array.dtype.kind == "f" and array.min() >= 0 and array.max() <= 1:
+        array = np.rint(array * 255).astype(np.uint8)
+    if array.dtype not in (np.uint8, np.uint16):
+        raise CupolaError(f"a photograph's array must be uint8, uint16, or floats from 0 to 1; this is {array.dtype}")
+    return to_rgb(array)
+
+
+def _analyze(item: Source | Photograph, settings: Settings) -> Analysis:
+    if isinstance(item, Photograph):
+        from cupola.pipeline import analyze_photograph
+
+        return analyze_photograph(item, settings)
+    try:
+        return replace(analyze_bytes(read_bytes(item.path), item.stated, settings)[0], path=str(item.path))
+    except UnreadableError as error:
+        return _failure(item, error)
+
+
+def _failure(item: Source | Photograph, error: Exception) -> Analysis:
+    path = str(item.path) if isinstance(item, Source) else None
+    return Analysis(status="error", reason=str(error), path=path, stated=item.stated)
+
+
+def _in_order(items: Iterator[Source | Photograph], settings: Settings, jobs: int) -> Iterator[Analysis]:
+    first = deque(islice(items, FEW + 1 if jobs > 1 else 0))
+    few = len(first) <= FEW
+    items = chain((first.popleft() for _ in range(len(first))), items)
+    if few:
+        yield from (_analyze(item, settings) for item in items)
+        return
+
+    def guarded(item: Source | Photograph) -> Analysis:
+        try:
+            return workers.call(_analyze, item, settings)
+        except WorkerLostError as error:
+            return _failure(item, error)
+
+    with ThreadPoolExecutor(jobs) as threads, Workers(settings) as workers:
+        ahead: deque[Future[Analysis]] = deque()
+        for item in items:
+            ahead.append(threads.submit(guarded, item))
+            if len(ahead) > 3 * jobs:
+                yield ahead.popleft().result()
+        while ahead:
+            yield ahead.popleft().result()

@@ -1,0 +1,66 @@
+"""`cupola export`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from cupola.batch.layout import OWN_NAMES, RESULTS
+from cupola.cli import options
+from cupola.errors import CupolaError
+
+if TYPE_CHECKING:
+    from cupola.report.sources import Exported
+
+
+def export(
+    folder: options.Results,
+    dicom: Annotated[
+        Path | None, typer.Option(metavar="OUT", help="A Segmentation and a structured report for each DICOM input.")
+    ] = None,
+    parquet: Annotated[Path | None, typer.Option(metavar="FILE", help="The results table, with typed columns.")] = None,
+    outlines: Annotated[Path | None, typer.Option(metavar="FILE", help="Every disc and cup outline, as JSON.")] = None,
+    corrections: Annotated[
+        Path | None, typer.Option(metavar="OUT", help="Corrected outlines, as a manifest for `cupola train --from`.")
+    ] = None,
+) -> None:
+    """Export the results in DIR, reviews included. Without an option, write DIR's CSV tables again.
+
+    The exit status is 1 if a photograph had to be left out.
+    """
+    from cupola.batch.exports import export_outlines, export_parquet
+    from cupola.batch.store import Store
+    from cupola.batch.tables import write_tables
+
+    left_out = 0
+    with Store(folder) as store:
+        for file in filter(None, (parquet, outlines)):
+            if file.is_dir() or (file.name in OWN_NAMES and file.resolve().parent == store.folder):
+                raise CupolaError(f"{file} is a folder or a part of the results; name a new file")
+        try:
+            if parquet:
+                typer.echo(f"Rows ({export_parquet(store, parquet):,}): {parquet}")
+            if outlines:
+                typer.echo(f"Photographs with outlines ({export_outlines(store, outlines):,}): {outlines}")
+            if corrections:
+                from cupola.review.corrections import export_corrections
+
+                left_out += _tell("Corrected photographs", export_corrections(store, corrections), corrections)
+            if dicom:
+                from cupola.pacs.export import export_dicom
+
+                left_out += _tell("DICOM photographs with results", export_dicom(store, dicom), dicom)
+            if not (dicom or parquet or outlines or corrections):
+                write_tables(store)
+                typer.echo(f"Rows ({store.count():,}): {folder / RESULTS}")
+        except OSError as error:
+            raise CupolaError(f"the export cannot be written: {error}") from None
+    if left_out:
+        raise typer.Exit(1)
+
+
+def _tell(what: str, exported: "Exported", out: Path) -> int:
+    typer.echo(f"{what} ({exported.count:,}): {out}")
+    for path, reason in exported.left_out:
+        typer.echo(f"  left out {path}: {reason}", err=True)
+    return len(exported.left_out)

@@ -1,0 +1,30 @@
+"""`cupola measure`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from cupola.batch.layout import RESULTS
+from cupola.cli import options
+from cupola.errors import CupolaError
+
+
+def measure(
+    manifest: Annotated[
+        Path, typer.Argument(metavar="MANIFEST", help="A CSV with the columns disc_mask and cup_mask, or mask.")
+    ],
+    out: options.Out,
+    um_per_pixel: options.UmPerPixel = None,
+) -> None:
+    """Measure your own disc and cup masks, into DIR/results.csv."""
+    from cupola.batch.measuring import measure_masks
+
+    try:
+        counts = measure_masks(manifest, out, um_per_pixel=um_per_pixel)
+    except OSError as error:
+        raise CupolaError(f"the results cannot be written: {error}") from None
+    typer.echo(f"{counts['ok']:,} ok, {counts['ungradable']:,} ungradable, {counts['error']:,} error.")
+    typer.echo(f"Results: {out / RESULTS}")
+    if counts["error"]:
+        raise typer.Exit(1)

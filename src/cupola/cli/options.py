@@ -1,0 +1,20 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from cupola.settings import MethodName
+
+Out = Annotated[Path, typer.Option("--out", metavar="DIR", help="The folder for the results.")]
+Results = Annotated[Path, typer.Argument(metavar="DIR", help="A folder that `cupola analyze` wrote.")]
+Method = Annotated[MethodName, typer.Option(help="Small networks, or the 2017 paper's method.")]
+Model = Annotated[Path | None, typer.Option(metavar="DIR", help="A model from `cupola train`.")]
+MinQuality = Annotated[
+    float, typer.Option(metavar="Q", help="The least quality (0 to 1) to grade; 0 measures any disc.")
+]
+Jobs = Annotated[int | None, typer.Option(min=1, metavar="N", help="Worker processes.  [default: one for each core]")]
+UmPerPixel = Annotated[
+    float | None, typer.Option(metavar="X", help="Micrometres for each pixel of the original, for sizes in mm.")
+]
