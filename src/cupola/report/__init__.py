@@ -1,0 +1,1 @@
+"""Static HTML for people to read: a cohort page, and a printable sheet for each person."""

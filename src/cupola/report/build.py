@@ -1,0 +1,109 @@
+"""Write DIR/report. Only the sheets whose contents would differ are made again, on every core."""
+
+import hashlib
+import re
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from itertools import accumulate, groupby
+from pathlib import Path
+from typing import NamedTuple
+
+from cupola.batch.database import locked
+from cupola.batch.store import Store
+from cupola.batch.updates import stamp
+from cupola.batch.visits import Visit, visits
+from cupola.batch.workers import WorkerLostError, Workers, available_cores
+from cupola.errors import CupolaError
+from cupola.io.writing import replacing
+from cupola.report.cohort import TITLES, cohort_pages
+from cupola.report.sheet import render_sheet, sheet_name, shown
+from cupola.settings import Settings
+
+SHEETS = "people"
+BUNDLE = 8
+SHEETS_PER_WORKER = 40
+"""Fewer do not repay starting a worker."""
+OWN_PAGE = re.compile(rf"{SHEETS}/[0-9a-f]{{16}}\.html|({'|'.join(TITLES)})-\d+\.html")
+
+
+class Sheet(NamedTuple):
+    history: Sequence[Visit]
+    position: int
+    fingerprint: str
+
+
+def write_report(store: Store, *, jobs: int | None = None, progress: Callable[[int, int], None] | None = None) -> Path:
+    """Returns the front page. `progress` is told how many of how many sheets are done."""
+    folder = store.folder / "report"
+    try:
+        (folder / SHEETS).mkdir(parents=True, exist_ok=True)
+        with locked(folder / ".lock", f"a report is already being written in {folder}"):
+            cohort = list(visits(store))
+            sheets = {
+                folder / SHEETS / sheet_name(sheet.history[sheet.position]): sheet for sheet in _sheets(store, cohort)
+            }
+            stale = [(page, sheet) for page, sheet in sheets.items() if not _is_current(page, sheet)]
+            for done in accumulate(_share_out(store.folder, stale, jobs or available_cores())):
+                if progress:
+                    progress(done, len(stale))
+            current = {*sheets, *(_write(folder / name, text) for name, text in cohort_pages(store, cohort))}
+            # The pages of people no longer in the run go, but nothing that a user has put or renamed here.
+            for page in folder.rglob("*.html"):
+                if page not in current and OWN_PAGE.fullmatch(page.relative_to(folder).as_posix()):
+                    page.unlink()
+    except (OSError, WorkerLostError) as error:
+        raise CupolaError(f"the report cannot be written: {error}") from error
+    return folder / "index.html"
+
+
+def _sheets(store: Store, cohort: Sequence[Visit]) -> Iterator[Sheet]:
+    """Each visit's sheet, with a digest of all that it is made from: this package, the results and the files."""
+    package = Path(__file__).parent
+    recipe = _digest([file.read_bytes() for file in sorted(package.rglob("*.*")) if file.suffix != ".pyc"], store.setup)
+    results = {row["path"]: _digest(row) for row in store.rows()}
+    for _, group in groupby(cohort, lambda visit: visit.patient or visit.photographs[0].id):
+        history = list(group)
+        for position, visit in enumerate(history):
+            sources = [(results.get(row.path), stamp(Path(row.path))) for row in shown(visit)]
+            yield Sheet(history, position, _digest(recipe, history, sources))
+
+
+def _digest(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]
+
+
+def _is_current(page: Path, sheet: Sheet) -> bool:
+    """Each page names its own fingerprint near its start, so a report that was interrupted goes on where it stopped."""
+    if not page.exists():
+        return False
+    with page.open("rb") as file:
+        return sheet.fingerprint.encode() in file.read(256)
+
+
+def _share_out(run: Path, sheets: Sequence[tuple[Path, Sheet]], jobs: int) -> Iterator[int]:
+    """Write sheets in bundles, and give the size of each bundle when it is done."""
+    bundles = [sheets[start : start + BUNDLE] for start in range(0, len(sheets), BUNDLE)]
+    jobs = min(jobs, len(sheets) // SHEETS_PER_WORKER)
+    if jobs < 2:
+        yield from (_write_sheets(run, bundle) for bundle in bundles)
+        return
+    with ThreadPoolExecutor(jobs) as threads, Workers(Settings()) as workers:
+        yield from threads.map(partial(workers.call, _write_sheets, run), bundles)
+
+
+def _write_sheets(run: Path, sheets: Sequence[tuple[Path, Sheet]]) -> int:
+    with Store(run) as store:
+        for page, (history, position, fingerprint) in sheets:
+            _write(page, render_sheet(store, history, position, fingerprint=fingerprint))
+    return len(sheets)
+
+
+def _write(page: Path, text: str) -> Path:
+    try:
+        with replacing(page) as unfinished:
+            unfinished.write_text(text, encoding="utf-8", errors="backslashreplace")
+    except OSError as error:
+        # As a CupolaError it reaches the user from a worker process too.
+        raise CupolaError(f"the report cannot be written: {error}") from error
+    return page

@@ -1,0 +1,51 @@
+"""The geometry of the charts and overlays, as SVG coordinates. The templates give them their look."""
+
+import json
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from cupola.arrays import Array
+from cupola.geometry.outlines import Outlines
+from cupola.measures.rim import RAYS, Eye, rim_profile
+
+NORMAL_RIM = Path(__file__).with_name("normal_rim.json")
+STEPS = 60
+
+
+def rim_round_the_clock(outlines: Outlines, eye: Eye | None) -> Array:
+    """The rim-to-disc ratio from temporal through superior, nasal and inferior. An unknown eye starts at 9 o'clock."""
+    steps = np.arange(STEPS) * (RAYS // STEPS)
+    return rim_profile(outlines).rim_to_disc[-steps if eye == "left" else (steps + RAYS // 2) % RAYS]
+
+
+@cache
+def normal_rim() -> dict[str, Any]:
+    """Percentiles of `rim_round_the_clock` in normal eyes, with where they come from."""
+    table: dict[str, Any] = json.loads(NORMAL_RIM.read_text())
+    return table
+
+
+def rim_line(ratios: Array | list[float]) -> str:
+    """A profile as polyline points, once round and back to its start: x counts steps, and y is minus the ratio."""
+    return " ".join(f"{step},{-ratio:.3f}" for step, ratio in enumerate([*ratios, ratios[0]]))
+
+
+@cache
+def normal_lines(eye_known: bool) -> dict[str, str]:
+    percentiles = normal_rim()["known_eye" if eye_known else "unknown_eye"]
+    return {percent: rim_line(ratios) for percent, ratios in percentiles.items()}
+
+
+def ring(polygon: Array) -> str:
+    """A closed SVG path."""
+    return "M" + " ".join(f"{x:.1f},{y:.1f}" for x, y in polygon.tolist()) + "Z" if len(polygon) else ""
+
+
+def count_ticks(highest: int) -> range:
+    """Three to six round counts from zero, the last of them at least `highest`."""
+    power = 10 ** max(len(str(highest // 5)) - 1, 0)
+    step = next(power * factor for factor in (1, 2, 5, 10) if 5 * power * factor >= highest)
+    return range(0, max(highest, 2) + step, step)

@@ -1,0 +1,58 @@
+"""The real browser and servers that tests drive, all on loopback."""
+
+import os
+import re
+import shutil
+import signal
+import subprocess
+import sys
+from contextlib import contextmanager
+
+import pytest
+
+QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+LAPTOP = {"width": 1366, "height": 768}
+
+
+def missing(what):
+    """Skip the test, or in CI fail it."""
+    (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"needs {what}")
+
+
+def program(name):
+    return shutil.which(name, path=f"{os.environ['PATH']}{os.pathsep}/usr/sbin") or missing(name)
+
+
+@contextmanager
+def chromium():
+    from playwright.sync_api import sync_playwright
+
+    path = program("chromium")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=QUIET)
+
+
+@contextmanager
+def watched_page(browser, **options):
+    """A page in which any script error or blocked resource fails the test."""
+    page, faults = browser.new_page(**{"viewport": LAPTOP} | options), []
+    page.on("pageerror", lambda error: faults.append(error))
+    page.on("console", lambda message: "Content Security Policy" in message.text and faults.append(message.text))
+    local = ("http://127.0.0.1:", "file:", "data:")
+    page.on("request", lambda request: request.url.startswith(local) or faults.append(request.url))
+    yield page
+    page.close()
+    assert not faults
+
+
+@contextmanager
+def review_server(folder, *options, stop=signal.SIGINT):
+    """Run `cupola review`, and give the address that it prints."""
+    command = [sys.executable, "-m", "cupola", "review", str(folder), *options]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            yield re.search(r"http://\S+", process.stdout.readline())[0]
+        finally:
+            process.send_signal(stop)
+            process.wait(30)
+    assert stop != signal.SIGINT or process.returncode == 0

@@ -1,0 +1,74 @@
+"""Output folders whose results are known exactly, since no method made them."""
+
+from dataclasses import replace
+from functools import cache
+from io import BytesIO
+
+import numpy as np
+from PIL import Image
+from shapes import ellipse
+
+from cupola.analysis import Analysis, Doubt
+from cupola.batch.codec import encode
+from cupola.batch.columns import result_cells
+from cupola.batch.layout import key_in
+from cupola.batch.setup import Setup
+from cupola.batch.store import Entry, Store
+from cupola.batch.updates import given, stamp
+from cupola.cli.demo import SAMPLE
+from cupola.geometry.frames import Frame, Raster
+from cupola.geometry.outlines import Outlines, no_outline
+from cupola.io.photographs import content_hash
+from cupola.io.statements import Source
+from cupola.measures.measurements import measure
+from cupola.measures.screening import Risk, screen
+from cupola.photograph import Stated
+from cupola.settings import Settings
+
+SIZE = (700, 660)
+CENTRE, RADIUS = (112.0, 322.0), 50.0
+
+
+@cache
+def small_jpeg():
+    file = BytesIO()
+    Image.open(SAMPLE).reduce(2).crop((0, 0, *SIZE)).save(file, "JPEG", quality=92)
+    return file.getvalue()
+
+
+def circles(vcdr, grown=0.0):
+    cup = ellipse(*CENTRE, *[vcdr * RADIUS + grown] * 2, points=72) if vcdr else no_outline()
+    return Outlines(ellipse(*CENTRE, *[RADIUS + grown] * 2, points=72), cup)
+
+
+def known_analysis(vcdr, **stated):
+    """Concentric circles, referred from a vCDR of 0.65; ungradable if `vcdr` is the reason why."""
+    analysis = Analysis(status="ungradable", size=SIZE, stated=Stated(**stated), quality=0.9)
+    if isinstance(vcdr, str):
+        return replace(analysis, reason=vcdr, quality=0.1)
+    measurements = measure(circles(vcdr), eye=analysis.eye, um_per_pixel=analysis.stated.um_per_pixel)
+    across = np.linspace(-1.5, 1.5, 48) ** 2
+    pit = np.exp(-(across + across[:, None]) / (vcdr**2 + 0.01)).astype(np.float32)
+    return replace(
+        analysis,
+        status="ok",
+        outlines=circles(vcdr),
+        measurements=measurements,
+        screening=screen(measurements, Risk(20 * (vcdr - 0.65), 0), prevalence=0.05),
+        doubt=Doubt(max(vcdr - 0.05, 0), min(vcdr + vcdr / 10, 1), circles(vcdr, -2), circles(vcdr, 2)),
+        depth=Raster(pit, Frame.square(CENTRE, 3 * RADIUS, 48)),
+    )
+
+
+def empty_store(folder):
+    return Store(folder / "results", create=Setup.current(Settings()))
+
+
+def add_known(store, name, analysis, data=None):
+    """Write a photograph beside the store's folder, and store `analysis` as its result. Returns its id."""
+    path, data = store.folder.parent / name, data or small_jpeg()
+    path.write_bytes(data)
+    entry = Entry(
+        None, key_in(store.folder, path), stamp(path), content_hash(data), given(Source(path)), "", "{}", None
+    )
+    return store.put(entry, encode(analysis), result_cells(analysis))
