@@ -1,0 +1,93 @@
+"""The web app: its pages, the API, and the guard in front of both."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import Any
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import HTMLResponse, JSONResponse
+from fastapi.staticfiles import StaticFiles
+
+from cupola import __version__
+from cupola.batch.store import ConflictError, Store
+from cupola.batch.visits import visit_of, visits
+from cupola.errors import CupolaError
+from cupola.report.sheet import render_sheet
+from cupola.report.sources import SourceError
+from cupola.report.templating import templates
+from cupola.report.wording import RESEARCH_ONLY
+from cupola.review.api import TheRecord, router
+from cupola.review.desk import Desk
+from cupola.review.guard import MAX_UPLOAD_MB, TOO_LARGE, Guard
+from cupola.review.schema import LONGEST_NOTE
+
+HERE = Path(__file__).parent
+CAUSES = (
+    "out of focus",
+    "too dark or overexposed",
+    "media opacity",
+    "disc not in view, or cut off",
+    "artefact over the disc",
+    "anomalous disc",
+    "not a fundus photograph",
+)
+
+
+def create_app(store: Store, *, token: str, reviewer: str) -> FastAPI:
+    """`reviewer` is the name that the page starts with."""
+    desk = Desk(store)
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        desk.refresher.start()
+        yield
+        desk.refresher.stop()
+
+    app = FastAPI(
+        title="Cupola",
+        version=__version__,
+        description=RESEARCH_ONLY,
+        lifespan=lifespan,
+        docs_url=None,
+        redoc_url=None,
+        generate_unique_id_function=lambda route: route.name,
+        exception_handlers={CupolaError: _refused, RequestValidationError: _invalid},
+    )
+    app.state.desk = desk
+    app.add_middleware(Guard, token=token)
+    app.include_router(router)
+    app.mount("/static", StaticFiles(directory=HERE / "static"))
+
+    def page(template: str, **values: Any) -> HTMLResponse:
+        return HTMLResponse(templates(HERE / "templates").get_template(template).render(values, token=token))
+
+    @app.get("/", include_in_schema=False)
+    def review_page() -> HTMLResponse:
+        limits = {"max_upload_bytes": MAX_UPLOAD_MB * 1_000_000, "too_large": TOO_LARGE, "longest_note": LONGEST_NOTE}
+        return page("review.html", name=store.folder.name, reviewer=reviewer, causes=CAUSES, **limits)
+
+    @app.get("/docs", include_in_schema=False)
+    def api_page(request: Request) -> HTMLResponse:
+        return page("api.html", spec=app.openapi(), base=request.base_url, max_upload_mb=MAX_UPLOAD_MB)
+
+    @app.get("/photographs/{id}/sheet", include_in_schema=False)
+    def sheet(record: TheRecord) -> HTMLResponse:
+        patient = record.analysis.stated.patient
+        history = list(visits(store, patient=patient)) if patient else [visit_of((*store.summaries(id=record.id),))]
+        position = next(n for n, visit in enumerate(history) if any(row.id == record.id for row in visit.photographs))
+        return HTMLResponse(render_sheet(store, history, position))
+
+    return app
+
+
+async def _refused(_: Request, error: CupolaError) -> JSONResponse:
+    return JSONResponse({"detail": str(error)}, 409 if isinstance(error, ConflictError | SourceError) else 422)
+
+
+async def _invalid(_: Request, error: RequestValidationError) -> JSONResponse:
+    """FastAPI's own answer quotes the input, which fails where that is not valid JSON, as with NaN."""
+    return JSONResponse(
+        {"detail": [{key: fault[key] for key in ("loc", "msg", "type")} for fault in error.errors()]}, 422
+    )

@@ -1,0 +1,67 @@
+"""Rewrite the run's tables and pictures after edits, without making the reviewer wait for it."""
+
+import logging
+import sqlite3
+import threading
+import time
+
+from cupola.batch.store import Store
+from cupola.batch.updates import refresh
+from cupola.errors import CupolaError
+
+PAUSE_SECONDS = 0.2
+RETRY_SECONDS = 5.0
+REST = 4
+"""After each rewrite the thread rests this many times as long as it worked, so a large run stays responsive."""
+
+
+class Refresher:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._changed = threading.Condition()
+        self._edited: set[int] = set()
+        # A server that was killed may have left the tables behind the store.
+        self._due, self._stopping, self._not_before = True, False, 0.0
+        self._thread = threading.Thread(target=self._run, daemon=True)
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def stop(self) -> None:
+        """Returns once everything asked for has been tried."""
+        with self._changed:
+            self._stopping = True
+            self._changed.notify()
+        self._thread.join()
+
+    def ask(self, *edited: int) -> None:
+        with self._changed:
+            self._edited.update(edited)
+            self._due = True
+            self._changed.notify()
+
+    def hold(self, seconds: float = PAUSE_SECONDS) -> None:
+        """Start no rewrite for a while, as in the middle of a drag."""
+        with self._changed:
+            self._not_before = max(self._not_before, time.monotonic() + seconds)
+
+    def _run(self) -> None:
+        stopping = False
+        while not stopping:
+            with self._changed:
+                while not self._stopping and (not self._due or time.monotonic() < self._not_before):
+                    self._changed.wait(self._not_before - time.monotonic() if self._due else None)
+                due, edited, stopping = self._due, self._edited, self._stopping
+                self._due, self._edited = False, set()
+            if due:
+                self._refresh(edited)
+
+    def _refresh(self, edited: set[int]) -> None:
+        start = time.monotonic()
+        try:
+            refresh(self._store, *edited)
+            self.hold(REST * (time.monotonic() - start))
+        except (OSError, sqlite3.Error, CupolaError) as error:
+            logging.getLogger(__name__).warning("The reviews are saved, but the tables are not up to date: %s", error)
+            self.hold(RETRY_SECONDS)
+            self.ask(*edited)

@@ -1,0 +1,201 @@
+"""What the JSON API takes and gives. The descriptions become its OpenAPI page."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
+
+from cupola.analysis import Analysis, Status
+from cupola.arrays import Point
+from cupola.batch.columns import result_cells
+from cupola.batch.records import Review, Summary, Verdict
+from cupola.geometry.outlines import Outlines
+from cupola.measures.measurements import Measurements
+from cupola.measures.rim import Eye
+from cupola.measures.screening import Screening
+from cupola.report.charts import rim_round_the_clock
+from cupola.review.pins import Pin
+
+MOST_PINS = 200
+LONGEST_NOTE = 4000
+PINS_FORMAT = 1
+
+
+class Model(BaseModel):
+    model_config = ConfigDict(use_attribute_docstrings=True, extra="forbid", allow_inf_nan=False)
+
+
+class Polygons(Model):
+    """Closed outlines as [x, y] in pixels of the upright original; [0, 0] is the centre of the top left pixel."""
+
+    disc: list[Point]
+    cup: list[Point]
+    """Empty for a cup of zero."""
+
+    @classmethod
+    def of(cls, outlines: Outlines) -> Self:
+        return cls(disc=outlines.disc.round(2).tolist(), cup=outlines.cup.round(2).tolist())
+
+
+class Band(Model):
+    """The two edges of the band of doubt along each outline."""
+
+    inner: Polygons
+    outer: Polygons
+
+
+class Result(Model):
+    """One analysis. Only an `ok` one has outlines, measurements and a screening."""
+
+    status: Status
+    reason: str | None
+    """Why the status is not `ok`."""
+    eye: Eye | None
+    quality: float | None
+    """0 to 1, judged at the disc."""
+    fovea: Point | None
+    outlines: Polygons | None
+    band: Band | None
+    vcdr_interval: tuple[float, float] | None
+    """The 90% interval. Corrected outlines have none."""
+    measurements: Measurements | None
+    screening: Screening | None
+    rim_profile: list[float] | None
+    """The rim-to-disc ratio every 6 degrees, from temporal through superior; from 9 o'clock for an unknown eye."""
+    warnings: str | None
+
+    @classmethod
+    def of(cls, analysis: Analysis) -> Self:
+        outlines, doubt = analysis.outlines, analysis.doubt
+        return cls(
+            status=analysis.status,
+            reason=analysis.reason,
+            eye=analysis.eye,
+            quality=analysis.quality,
+            fovea=analysis.fovea,
+            outlines=Polygons.of(outlines) if outlines else None,
+            band=Band(inner=Polygons.of(doubt.inner), outer=Polygons.of(doubt.outer)) if doubt else None,
+            vcdr_interval=(doubt.vcdr_low, doubt.vcdr_high) if doubt else None,
+            measurements=analysis.measurements,
+            screening=analysis.screening,
+            rim_profile=rim_round_the_clock(outlines, analysis.eye).round(4).tolist() if outlines else None,
+            warnings=result_cells(analysis).get("warnings"),
+        )
+
+
+class Correction(Model):
+    """How a person's outlines are made."""
+
+    drawn: Literal["cup", "both"] | None = None
+    """Outlines drawn as a curve through their pins alone. The others are solved by the CRF with their pins held."""
+    pins: list[Pin] = Field(max_length=MOST_PINS)
+    """A drawn outline needs three or more; a drawn cup with none is a cup of zero."""
+
+    @model_validator(mode="after")
+    def _changes_something(self) -> Self:
+        if not self.drawn and not self.pins:
+            raise ValueError("a correction needs a pin or a drawn outline")
+        return self
+
+    def stored(self) -> dict[str, Any]:
+        return {"version": PINS_FORMAT} | self.model_dump()
+
+    @classmethod
+    def of(cls, review: Review | None) -> Self | None:
+        return cls(drawn=review.pins["drawn"], pins=review.pins["pins"]) if review and review.pins else None
+
+
+class Opinion(Model):
+    reviewer: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=64)]
+    verdict: Verdict | None = None
+    """`accept` signs off the result as it stands, referred or not; `refer` refers whatever the score."""
+    cause: str | None = Field(None, max_length=200)
+    """Why it cannot be graded."""
+    note: str = Field("", max_length=LONGEST_NOTE)
+    correction: Correction | None = None
+    """Without one, the automatic outlines stand."""
+
+
+class NewReview(Opinion):
+    """All that a person says of a photograph. It replaces the review before it, which stays in the history."""
+
+    tag: str
+    """The photograph's `tag` as it was seen. If that has changed since, nothing is saved."""
+
+    @model_validator(mode="after")
+    def _cause_goes_with_its_verdict(self) -> Self:
+        if (self.verdict == "cannot_grade") != bool(self.cause and self.cause.strip()):
+            raise ValueError("cannot_grade needs a cause, and no other verdict takes one")
+        return self
+
+
+class SavedReview(Opinion):
+    revision: int
+    time: str
+    """ISO 8601, in UTC."""
+
+    @classmethod
+    def of(cls, review: Review) -> Self:
+        said = {name: getattr(review, name) for name in ("reviewer", "verdict", "cause", "revision", "time")}
+        return cls.model_construct(**said, note=review.note or "", correction=Correction.of(review))
+
+
+class Row(Model):
+    """A photograph's result in force, in brief."""
+
+    id: int
+    name: str
+    patient: str | None
+    date: str | None
+    eye: Eye | None
+    status: Status
+    reason: str | None
+    vcdr: float | None
+    glaucoma_probability: float | None
+    refer: bool | None
+    """Null where nothing was graded, which does not mean healthy."""
+    verdict: Verdict | None
+    corrected: bool
+
+    @classmethod
+    def of(cls, summary: Summary, **more: Any) -> Self:
+        shared = {name: value for name, value in summary._asdict().items() if name in cls.model_fields}
+        return cls(**shared, name=Path(summary.path).name, **more)
+
+
+class Page(Model):
+    total: int
+    """How many photographs match, on all pages together."""
+    rows: Sequence[Row]
+
+
+class Photo(Row):
+    """All that is known of one photograph."""
+
+    tag: str
+    """Changes whenever the result or its review does."""
+    content_hash: str | None
+    """SHA-256 of the file that was analysed."""
+    size: tuple[int, int] | None
+    """Width and height of the upright original."""
+    source_problem: str | None
+    """Set if the file has changed or gone. It then has no picture and takes no review."""
+    result: Result
+    """In force: `automatic` after `review`."""
+    automatic: Result
+    review: SavedReview | None
+
+
+class Depth(Model):
+    """Relative depth round the disc. Column x of row y lies at origin + step * [x, y] in the original."""
+
+    origin: Point
+    step: float
+    values: list[list[float]]
+    """From 0 to 1, the deepest."""
+
+
+class Progress(Model):
+    photographs: int
+    with_verdict: int

@@ -1,0 +1,167 @@
+// One open photograph's edits: dragging, drawing, verdicts and undo. Every finished edit is saved at once.
+
+import { call } from "./api.js";
+import { $, say } from "./dom.js";
+
+const FEWEST_POINTS = 3;
+const UNREVIEWED = { verdict: null, cause: null, note: "", correction: null };
+
+/** What a review says, without who said it and when. */
+const contentOf = (review) => Object.fromEntries(Object.keys(UNREVIEWED).map((key) => [key, (review ?? UNREVIEWED)[key]]));
+
+export class Editor {
+  /** While an outline is being drawn: {boundary, correction}, not yet saved. */
+  drawing = null;
+  #undo = [];
+  #saving = Promise.resolve();
+  #unsaved = 0;
+  #wanted = null;
+  #previewing = false;
+  #turn = 0;
+
+  /** `show(result, pins)` draws an unsaved state, `saved()` follows each save, and `conflict(message)` a lost race. */
+  constructor(photo, { show, saved, conflict }) {
+    Object.assign(this, { photo, show, saved, conflict });
+    this.content = contentOf(photo.review);
+  }
+
+  get canUndo() {
+    return this.drawing !== null || this.#undo.length > 0;
+  }
+
+  get busy() {
+    return this.#unsaved > 0;
+  }
+
+  get #correction() {
+    return this.drawing?.correction ?? this.content.correction ?? { drawn: null, pins: [] };
+  }
+
+  /** Save a change on top of the edits before it. Resolves to whether it was saved. */
+  save(change, { undoable = true } = {}) {
+    const before = this.content;
+    const content = (this.content = { ...before, ...change });
+    this.#forgetPreviews();
+    this.#unsaved++;
+    return (this.#saving = this.#saving.then(async () => {
+      const { id, tag, review } = this.photo;
+      const body = { ...content, tag, reviewer: $("reviewer").value.trim() };
+      try {
+        if (this.stale) return false;
+        if (!body.reviewer) throw new Error("enter the reviewer's name at the top of the page.");
+        this.photo = await call("PUT", `photographs/${id}/review`, body);
+        if (undoable) this.#undo.push(before);
+        return true;
+      } catch (error) {
+        this.content = contentOf(review);
+        this.stale = error.status === 409;
+        if (this.stale) this.conflict(error.message);
+        else say(`Not saved: ${error.message}`, { error: true });
+        return false;
+      } finally {
+        if (--this.#unsaved === 0 && !this.stale) this.saved();
+      }
+    }));
+  }
+
+  /** New outlines are not the ones that were accepted, or that could not be graded. A referral stands. */
+  correct(correction) {
+    const empty = !correction?.drawn && !correction?.pins.length;
+    const verdict = this.content.verdict === "refer" ? "refer" : null;
+    return this.save({ correction: empty ? null : correction, verdict, cause: null });
+  }
+
+  async undo() {
+    if (this.drawing) {
+      const last = this.#correction.pins.findLastIndex(({ boundary }) => boundary === this.drawing.boundary);
+      return last < 0 ? this.stopDrawing() : this.remove(last);
+    }
+    await this.#saving;
+    if (this.#undo.length) this.save(this.#undo.pop(), { undoable: false });
+  }
+
+  startDrawing(boundary) {
+    const { drawn, pins } = this.#correction;
+    const disc = pins.filter((pin) => pin.boundary === "disc");
+    const correction = boundary === "disc" ? { drawn: "both", pins: [] } : { drawn: drawn ?? "cup", pins: disc };
+    this.drawing = { boundary, correction };
+    this.#preview(correction);
+  }
+
+  /** From the disc go on to the cup; after the cup, save. A cup with no points is a cup of zero. */
+  finishDrawing() {
+    const { boundary, correction } = this.drawing;
+    const count = correction.pins.filter((pin) => pin.boundary === boundary).length;
+    if (count < FEWEST_POINTS && (count > 0 || boundary === "disc")) {
+      return say(`Click at least ${FEWEST_POINTS} points on the ${boundary}'s edge.`, { error: true });
+    }
+    if (this.objection) return say(this.objection, { error: true });
+    if (boundary === "disc") return this.startDrawing("cup");
+    this.drawing = null;
+    this.correct(correction);
+  }
+
+  stopDrawing() {
+    this.drawing = null;
+    this.#forgetPreviews();
+    this.saved();
+  }
+
+  seeds() {
+    return !this.drawing && !this.#correction.drawn;
+  }
+
+  click([x, y]) {
+    if (this.drawing) this.#settle([...this.#correction.pins, { boundary: this.drawing.boundary, x, y }]);
+  }
+
+  remove(index) {
+    this.#settle(this.#correction.pins.toSpliced(index, 1));
+  }
+
+  grab({ boundary, index }) {
+    const { drawn, pins } = this.#correction;
+    let moved = pins;
+    return {
+      move: ([x, y]) => {
+        moved = pins.toSpliced(index ?? pins.length, 1, { boundary, x, y });
+        this.#preview({ drawn, pins: moved });
+      },
+      drop: () => this.#settle(moved),
+      cancel: () => this.#preview({ drawn, pins }),
+    };
+  }
+
+  #settle(pins) {
+    const correction = { ...this.#correction, pins };
+    if (!this.drawing) return this.correct(correction);
+    this.drawing.correction = correction;
+    this.#preview(correction);
+  }
+
+  #forgetPreviews() {
+    this.#wanted = null;
+    this.#turn++;
+  }
+
+  /** Ask for these outlines. While one answer is awaited, only the newest wish is kept. */
+  async #preview(correction) {
+    this.#wanted = correction;
+    if (this.#previewing) return;
+    this.#previewing = true;
+    while (this.#wanted) {
+      const [{ drawn, pins }, turn] = [this.#wanted, this.#turn];
+      this.#wanted = null;
+      const enough = (part) => pins.filter(({ boundary }) => boundary === part).length >= FEWEST_POINTS;
+      const usable = pins.filter(({ boundary }) => enough(boundary) || (drawn !== "both" && drawn !== boundary));
+      let result = null;
+      this.objection = null;
+      if (drawn !== "both" || enough("disc")) {
+        result = await call("POST", `photographs/${this.photo.id}/preview`, { drawn, pins: usable })
+          .catch((error) => void (this.objection = error.message));
+      }
+      if (turn === this.#turn) this.show(result, pins);
+    }
+    this.#previewing = false;
+  }
+}

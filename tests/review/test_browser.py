@@ -1,0 +1,216 @@
+"""`cupola review` as a process of its own, in Chromium."""
+
+import csv
+import signal
+import socket
+import time
+
+import numpy as np
+import pytest
+from playwright.sync_api import expect
+from programs import chromium, review_server, watched_page
+from runs import CENTRE, RADIUS, add_known, empty_store, known_analysis, small_jpeg
+from shapes import ellipse
+from typer.testing import CliRunner
+
+from cupola.batch.store import Store
+from cupola.cli import app
+
+MARKUP = "<img src=x onerror=alert(1)>"
+DROP = """([name, bytes]) => {
+    const dataTransfer = new DataTransfer();
+    dataTransfer.items.add(new File([new Uint8Array(bytes)], name));
+    for (const type of ["dragover", "drop"])
+        document.body.dispatchEvent(new DragEvent(type, {dataTransfer, bubbles: true}));
+}"""
+expect.set_options(timeout=60_000)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture
+def page(browser):
+    with watched_page(browser) as page:
+        yield page
+
+
+@pytest.fixture(scope="module")
+def served(tmp_path_factory):
+    """One server for the tests that each edit a photograph of their own."""
+    with empty_store(tmp_path_factory.mktemp("served")) as store:
+        for number, vcdr in enumerate([0.5, 0.45, 0.4, "no optic disc in view", 0.3, 0.25], 1):
+            add_known(store, f"{number}.jpg", known_analysis(vcdr, patient=MARKUP if number == 1 else None))
+        (store.folder.parent / "6.jpg").unlink()
+        for number in range(150):
+            add_known(store, f"more {number}.jpg", known_analysis(0.1))
+        with review_server(store.folder, "--reviewer", "AB") as address:
+            yield store, address
+
+
+def show(page, address, id):
+    page.goto(f"{address}#{id}")
+    expect(page.locator("body")).not_to_have_class("loading")
+
+
+def on_screen(page, point):
+    moved = "([x, y]) => new DOMPoint(x, y).matrixTransform(document.getElementById('view').getScreenCTM()).toJSON()"
+    at = page.evaluate(moved, list(point))
+    return at["x"], at["y"]
+
+
+def drag(page, start, end):
+    page.mouse.move(*start)
+    page.mouse.down()
+    page.mouse.move(*end, steps=5)
+    page.mouse.up()
+
+
+def table_row(folder, name):
+    with (folder / "results.csv").open(encoding="utf-8-sig") as file:
+        return next((row for row in csv.DictReader(file) if row["path"].endswith(name)), {})
+
+
+def test_upload_correct_refer_and_find_it_all_after_a_kill_and_a_new_analysis(tmp_path, page):
+    folder = tmp_path / "results"
+    (tmp_path / "first.jpg").write_bytes(small_jpeg())
+    analyze = ["analyze", str(tmp_path / "first.jpg"), "--out", str(folder), "--masks"]
+    assert CliRunner().invoke(app, analyze).exit_code == 0
+
+    with review_server(folder, "--reviewer", "Zoë", stop=signal.SIGKILL) as address, Store(folder) as store:
+        show(page, address, 1)
+        page.evaluate(DROP, ["dropped.jpg", list(small_jpeg())])
+        expect(page.locator("#title")).to_have_text("dropped.jpg")
+        automatic = store.record(2).automatic
+        disc, cup = automatic.outlines.disc, automatic.outlines.cup
+        low = cup[cup[:, 1].argmax()] if len(cup) else (automatic.measurements.disc_x, automatic.measurements.disc_y)
+        aim = (low[0], (low[1] + disc[:, 1].max()) / 2)
+        drag(page, on_screen(page, low), on_screen(page, aim))
+        expect(page.locator("#signature")).to_contain_text("Edited by Zoë")
+        corrected = store.record(2).analysis
+        assert np.hypot(*(corrected.outlines.cup - aim).T).min() < 2
+        assert corrected.measurements.vcdr > automatic.measurements.vcdr + 0.03
+        expect(page.locator("#vcdr")).to_have_text(f"{corrected.measurements.vcdr:.2f}")
+
+        page.keyboard.press("n")
+        page.keyboard.type("a deeper cup than drawn")
+        page.keyboard.press("Enter")
+        page.keyboard.press("r")
+        expect(page.locator("#progress-text")).to_have_text("1 of 2 reviewed")
+
+    with review_server(folder) as address:
+        show(page, address, 2)
+        expect(page.locator("#signature")).to_contain_text("Referred by Zoë")
+        expect(page.locator("#note")).to_have_value("a deeper cup than drawn")
+        assert page.get_attribute("#cup-pins", "d").count("M") == 1
+    after_restart = table_row(folder, "dropped.jpg")
+    assert CliRunner().invoke(app, analyze).exit_code == 0
+    for row in (after_restart, table_row(folder, "dropped.jpg")):
+        assert (row["verdict"], row["refer"], row["corrected"], row["reviewer"]) == ("refer", "1", "1", "Zoë")
+        assert row["review_note"] == "a deeper cup than drawn"
+        assert float(row["vcdr"]) == pytest.approx(corrected.measurements.vcdr, abs=1e-4)
+        assert float(row["automatic_vcdr"]) == pytest.approx(automatic.measurements.vcdr, abs=1e-4)
+
+
+def test_verdicts_by_keyboard_move_down_the_list_and_reach_the_table(served, page):
+    store, address = served
+    show(page, address, 1)
+    expect(page.locator("#title")).to_have_text(MARKUP)
+    expect(page.locator("#list .name").first).to_have_text(MARKUP)
+    page.keyboard.press("a")
+    expect(page.locator("#title")).to_have_text("2.jpg")
+    page.keyboard.press("c")
+    page.keyboard.press("3")
+    expect(page.locator("#title")).to_have_text("3.jpg")
+    page.keyboard.press("k")
+    expect(page.locator("#outcome")).to_have_text("Ungradable")
+    for _ in range(600):
+        if table_row(store.folder, "/2.jpg").get("verdict"):
+            break
+        time.sleep(0.05)
+    assert table_row(store.folder, "/1.jpg")["verdict"] == "accept"
+    assert "media opacity" in table_row(store.folder, "/2.jpg")["reason"]
+    page.keyboard.press("z")
+    expect(page.locator("#vcdr")).to_have_text("0.45")
+
+
+def test_a_second_tab_cannot_overwrite_the_first(served, browser, page):
+    store, address = served
+    with watched_page(browser) as other:
+        show(page, address, 3)
+        show(other, address, 3)
+        page.keyboard.press("r")
+        expect(page.locator("#title")).not_to_have_text("3.jpg")
+        other.keyboard.press("a")
+        expect(other.locator("#conflict")).to_contain_text("changed since you opened it")
+        other.click("#conflict button")
+        expect(other.locator("#signature")).to_contain_text("Referred")
+    assert [review.verdict for review in store.history(3)] == ["refer"]
+
+
+def test_draw_a_missed_disc_then_reset_and_undo(served, page):
+    store, address = served
+    show(page, address, 4)
+    expect(page.locator("#outcome")).to_have_text("Ungradable")
+    page.keyboard.press("s")
+    for radius in (RADIUS, 0.6 * RADIUS):
+        for point in ellipse(*CENTRE, radius, radius, points=4):
+            page.mouse.click(*on_screen(page, point))
+        page.keyboard.press("Enter")
+    expect(page.locator("#signature")).to_contain_text("Edited by AB")
+    assert store.record(4).analysis.measurements.vcdr == pytest.approx(0.6, abs=0.02)
+    page.keyboard.press("x")
+    expect(page.locator("#outcome")).to_have_text("Ungradable")
+    page.keyboard.press("Control+z")
+    expect(page.locator("#measured")).to_be_visible()
+    assert store.record(4).analysis.measurements.vcdr == pytest.approx(0.6, abs=0.02)
+
+
+def test_the_viewer_zooms_pans_and_turns_without_editing(served, page):
+    store, address = served
+    show(page, address, 5)
+    centre, edge = (np.array(on_screen(page, np.add(CENTRE, (0, down)))) for down in (0, RADIUS))
+    page.keyboard.press("+")
+    drag(page, centre, centre + 40)
+    assert on_screen(page, CENTRE) == pytest.approx(centre + 40, abs=1)
+    assert on_screen(page, np.add(CENTRE, (0, RADIUS))) == pytest.approx(centre + 40 + 1.4 * (edge - centre), abs=1)
+    picture = page.locator("#photo img").bounding_box()
+    assert on_screen(page, (-0.5, -0.5)) == pytest.approx((picture["x"], picture["y"]), abs=0.5)
+
+    page.keyboard.press("o")
+    expect(page.locator("#disc")).to_be_hidden()
+    page.keyboard.press("f")
+    expect(page.locator("#photo img[src*='red_free=true']")).to_be_visible()
+    page.keyboard.press("d")
+    expect(page.locator("#surface")).to_be_visible()
+    painted = "document.getElementById('surface').toDataURL()"
+    page.wait_for_function(f"() => {painted}.length > 50000")
+    before = page.evaluate(painted)
+    drag(page, centre, centre + 60)
+    page.wait_for_function(f"before => {painted} !== before", arg=before)
+    assert store.history(5) == []
+
+
+def test_a_missing_file_is_named_and_takes_no_verdict(served, page):
+    show(page, served[1], 6)
+    expect(page.locator("#blank")).to_contain_text("no longer where it was analysed")
+    expect(page.locator("[data-command=accept]")).to_be_disabled()
+    assert page.get_attribute("#disc", "d") == ""
+
+
+def test_the_worklist_grows_as_it_is_scrolled_and_filters(served, page):
+    show(page, served[1], 1)
+    expect(page.locator("#list li")).to_have_count(100)
+    page.locator("#list-end").scroll_into_view_if_needed()
+    expect(page.locator("#list li")).to_have_count(156)
+    page.fill("[name=search]", "more 14")
+    expect(page.locator("#list-count")).to_have_text("11 photographs")
+
+
+def test_a_port_in_use_gets_a_plain_message(served):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        result = CliRunner().invoke(app, ["review", str(served[0].folder), "--port", str(taken.getsockname()[1])])
+    assert "choose another with --port" in str(result.exception)
