@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
 from typing import TypeAlias
 
@@ -29,6 +29,8 @@ FilePath: TypeAlias = str | os.PathLike[str]
 
 FEW = 40
 """So few photographs are done sooner than worker processes can start."""
+FEW_BYTES = 200_000_000
+"""The most array data to hold while finding out whether there are few."""
 
 
 def analyze(
@@ -89,7 +91,8 @@ def _items(photographs: Iterable[FilePath | Array], stated: Stated) -> Iterator[
             sources = (item for item in find_sources([path], stated, is_output) if isinstance(item, Source))
             yield from sorted(sources, key=lambda source: source.path) if path.is_dir() else sources
         else:
-            yield _item(photograph, stated)
+            # We read ahead, and the caller may fill the same array again.
+            yield _item(photograph.copy() if isinstance(photograph, np.ndarray) else photograph, stated)
 
 
 def _item(photograph: FilePath | Array, stated: Stated) -> Source | Photograph:
@@ -128,8 +131,13 @@ def _failure(item: Source | Photograph, error: Exception) -> Analysis:
 
 
 def _in_order(items: Iterator[Source | Photograph], settings: Settings, jobs: int) -> Iterator[Analysis]:
-    first = deque(islice(items, FEW + 1 if jobs > 1 else 0))
-    few = len(first) <= FEW
+    first: deque[Source | Photograph] = deque()
+    held, few = 0, True
+    for item in items if jobs > 1 else ():
+        first.append(item)
+        held += item.raster.values.nbytes if isinstance(item, Photograph) else 0
+        if not (few := len(first) <= FEW and held <= FEW_BYTES):
+            break
     items = chain((first.popleft() for _ in range(len(first))), items)
     if few:
         yield from (_analyze(item, settings) for item in items)

@@ -48,9 +48,11 @@ class Outputs:
 
 
 def all_written(folder: Path, kinds: Collection[Kind], cells: Mapping[str, Any]) -> bool:
-    return all(
-        column in cells and (folder / cells[column]).exists() for column, (kind, _) in FILES.items() if kind in kinds
-    )
+    """An empty file, as a power cut can leave, does not count."""
+    try:
+        return all((folder / cells[column]).stat().st_size for column, (kind, _) in FILES.items() if kind in kinds)
+    except (KeyError, OSError):
+        return False
 
 
 def remove_outputs(folder: Path, key: bytes, *, but: Collection[str] = ()) -> None:

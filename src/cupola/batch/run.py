@@ -116,10 +116,13 @@ def _finished(
             bundle = list(islice(jobs, min(executor.bundle, waiting // (4 * max(slots, 1)) + 1)))
             running[executor.submit([job.task for job in bundle])] = bundle
             waiting -= len(bundle)
-        for future in wait(running, RECOUNT_SECONDS, FIRST_COMPLETED).done:
+        finished: list[tuple[Job, Result]] = []
+        wait(running, RECOUNT_SECONDS, FIRST_COMPLETED)
+        for future in [future for future in running if future.done()]:
             bundle = running.pop(future)
-            yield list(zip(bundle, _results(future, bundle), strict=True))
-            done += len(bundle)
+            finished += zip(bundle, _results(future, bundle), strict=True)
+        yield finished
+        done += len(finished)
     progress(done, total, slots)
 
 

@@ -52,7 +52,7 @@ class Store:
     ...     store.save_review(record.id, Review(reviewer="AB", verdict="refer"), expected_revision=record.revision)
     """
 
-    def __init__(self, folder: Path, *, create: Setup | None = None) -> None:
+    def __init__(self, folder: Path | str, *, create: Setup | None = None) -> None:
         """With `create`, a folder that has no store gets one for that setup. Otherwise it raises CupolaError."""
         self.folder = Path(folder).resolve()
         missing = CupolaError(f"{folder} holds no results; `cupola analyze INPUT --out {folder}` makes them")

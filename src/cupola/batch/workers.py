@@ -20,8 +20,11 @@ from cupola.settings import Settings
 T = TypeVar("T")
 
 TIMEOUT_SECONDS = 60.0
-FIRST_CALL_SECONDS = 240.0
+START_SECONDS = 120.0
+FIRST_CALL_SECONDS = 120.0
 """More for a worker's first photograph, which may have to compile the solver."""
+IDLE_SECONDS = 300.0
+"""A worker ends when it has had no call for this long, as on a cluster whose client was killed."""
 TICK_SECONDS = 0.5
 ENVIRONMENT = {
     **dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"),
@@ -50,14 +53,14 @@ class Worker:
         )
         self._calls, self._answers = cast(IO[bytes], self.process.stdin), cast(IO[bytes], self.process.stdout)
         self.ready = self._used = self._hung = False
-        self._seconds_left: float | None = None
+        self._seconds_left = IDLE_SECONDS
         self._stopped = threading.Event()
         threading.Thread(target=self._watch, daemon=True).start()
         self._send(prepare, (settings,))
 
     def call(self, function: Callable[..., T], arguments: tuple[Any, ...], timeout: float) -> T:
         if not self.ready:
-            self._receive(FIRST_CALL_SECONDS)
+            self._receive(START_SECONDS)
             self.ready = True
         self._send(function, arguments)
         answer: T = self._receive(timeout if self._used else timeout + FIRST_CALL_SECONDS)
@@ -90,7 +93,7 @@ class Worker:
                 else f"the analysis crashed (status {self.process.returncode}); memory may have run out"
             ) from None
         finally:
-            self._seconds_left = None
+            self._seconds_left = IDLE_SECONDS
         if isinstance(answer, CupolaError):
             raise answer
         return answer
@@ -98,11 +101,12 @@ class Worker:
     def _watch(self) -> None:
         """Counts ticks, not the clock, so that time spent suspended is not held against the worker."""
         while not self._stopped.wait(TICK_SECONDS):
-            if (left := self._seconds_left) is not None:
-                if left <= 0:
-                    self._hung = True
-                    self.process.kill()
-                self._seconds_left = left - TICK_SECONDS
+            if self._seconds_left <= 0:
+                self._hung = True
+                self.process.kill()
+                self.process.wait()
+                return
+            self._seconds_left -= TICK_SECONDS
 
 
 class Workers:
@@ -128,7 +132,7 @@ class Workers:
     def call(self, function: Callable[..., T], *arguments: Any) -> T:
         """Call a function in a worker, and in a new one if that is lost. Raises WorkerLostError if both are."""
         for last in (False, True):
-            worker = self._take()
+            worker = self._take(fresh=last)
             try:
                 answer = worker.call(function, arguments, self.timeout)
             except WorkerLostError as error:
@@ -147,11 +151,11 @@ class Workers:
         for worker in self._all:
             worker.stop()
 
-    def _take(self) -> Worker:
+    def _take(self, *, fresh: bool = False) -> Worker:
         with self._lock:
             if self._closed:
                 raise CupolaError("the run has been stopped")
-            if self._idle:
+            if self._idle and not fresh:
                 return self._idle.pop()
             self._all.append(Worker(self.settings))
             return self._all[-1]

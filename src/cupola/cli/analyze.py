@@ -85,7 +85,8 @@ def _stopping() -> Iterator[None]:
         typer.echo(f"Stopped. {resume}", err=True)
         raise typer.Exit(INTERRUPTED) from None
     except (OSError, sqlite3.Error) as error:
-        hint = "" if isinstance(error, ConnectionError) else " Is the disk full?"
+        hint = " Is it open in another program?" if isinstance(error, PermissionError) else " Is the disk full?"
+        hint = "" if isinstance(error, ConnectionError) else hint
         typer.echo(f"Error: {error}.{hint} {resume}", err=True)
         raise typer.Exit(1) from None
     finally:

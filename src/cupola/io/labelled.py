@@ -50,7 +50,7 @@ def _labelled_rows(table: Table) -> Iterator[Labelled]:
         yield Labelled(
             source=source,
             image=image,
-            split=(row.text("split") or "").lower() or None,
+            split=row.word("split"),
             disc_mask=row.path("disc_mask"),
             cup_mask=row.path("cup_mask"),
             stereo_image=row.path("stereo_image"),

@@ -19,6 +19,7 @@ SHORT_SIDE = 900
 FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP", "JPEG2000", "PPM", "GIF")
 TURNS = {2: "x", 3: "xy", 4: "y", 5: "t", 6: "tx", 7: "txy", 8: "ty"}
 """What makes each EXIF orientation upright: transpose, then mirror along x, then along y."""
+TABLE_AND_NOTE_MARKERS = frozenset({0xC4, 0xDB, 0xDD, 0xFE, *range(0xE0, 0xF0)})
 TOO_LARGE = f"larger than the limit of {MAX_MEGAPIXELS} megapixels"
 DAMAGED = "the file is truncated or damaged"
 
@@ -74,7 +75,8 @@ def _fast_jpeg(data: bytes, image: Image.Image, full_size: bool) -> tuple[Pixels
     """
     if image.format not in ("JPEG", "MPO"):
         return None
-    factor = next((factor for factor in (8, 4, 2) if min(image.size) >= factor * SHORT_SIDE and not full_size), 1)
+    factors = (8, 4, 2) if not full_size and _is_dct(data) else ()
+    factor = next((factor for factor in factors if min(image.size) >= factor * SHORT_SIDE), 1)
     width, height = (-(-side // factor) for side in image.size)
     try:
         pixels = simplejpeg.decode_jpeg(data, min_width=width, min_height=height, strict=True)
@@ -86,8 +88,20 @@ def _fast_jpeg(data: bytes, image: Image.Image, full_size: bool) -> tuple[Pixels
     return None if image.mode == "CMYK" else (pixels, factor)
 
 
+def _is_dct(data: bytes) -> bool:
+    """Only such a JPEG can be decoded smaller. A lossless one comes out whole, and overruns simplejpeg's buffer."""
+    at = 2
+    while data[at : at + 1] == b"\xff" and data[at + 1] in TABLE_AND_NOTE_MARKERS:
+        at += 2 + int.from_bytes(data[at + 2 : at + 4])
+    return data[at : at + 2] in (b"\xff\xc0", b"\xff\xc1", b"\xff\xc2")
+
+
 def _pixels(data: bytes, image: ImageFile.ImageFile) -> Pixels:
     deep = image.format in ("PNG", "TIFF") and ";16" in str(image.tile[0].args)
+    tags = getattr(image, "tag_v2", {})
+    if tags.get(ExifTags.Base.PlanarConfiguration) == 2 and tags[ExifTags.Base.BitsPerSample][:2] == (16, 16):
+        # Both Pillow and OpenCV return noise for these.
+        raise UnreadableError("a 16-bit TIFF stored channel by channel is not read; save it interleaved")
     image.load()
     if deep and image.mode in ("RGB", "RGBA"):
         # Pillow keeps the high byte alone, which is nearly black where a 12-bit camera filled the low bits.

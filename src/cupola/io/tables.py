@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from io import StringIO
 from itertools import islice
 from pathlib import Path
+from unicodedata import normalize
 
 from cupola.arrays import Point
 from cupola.errors import CupolaError
@@ -96,6 +97,10 @@ class Row:
         cell = self.cells.get(name, "")
         return None if cell.lower() in UNKNOWN else cell
 
+    def word(self, name: str) -> str | None:
+        """A keyword: in plain lower-case letters, without a closing full stop."""
+        return (cell := self.text(name)) and normalize("NFKC", cell).lower().rstrip(".")
+
     def path(self, name: str) -> Path | None:
         """From the table's folder. Windows' backslashes work everywhere."""
         if (cell := self.text(name)) is None:
@@ -106,22 +111,22 @@ class Row:
         return self.table.folder / cell.replace("\\", "/") if "\\" in cell and not path.exists() else path
 
     def eye(self) -> Eye | None:
-        if (cell := self.text("eye")) is None:
+        if (cell := self.word("eye")) is None:
             return None
-        if eye := EYES.get(re.sub(r"[\s._]", "", cell.lower())):
+        if eye := EYES.get(re.sub(r"[\s._]", "", cell)):
             return eye
         raise self.error("eye", "is not clear; write left or right, L or R, or OS or OD")
 
     def truth(self, name: str) -> bool | None:
-        if (cell := self.text(name)) is None:
+        if (cell := self.word(name)) is None:
             return None
-        if cell.lower() not in TRUTHS:
+        if cell not in TRUTHS:
             raise self.error(name, "is not clear; write 1 or 0")
-        return TRUTHS[cell.lower()]
+        return TRUTHS[cell]
 
     def number(self, name: str, *, largest: float) -> float | None:
         """With a decimal point or comma. `largest` is the most that makes sense, which settles what 1,234 means."""
-        if (cell := self.text(name)) is None:
+        if (cell := self.word(name)) is None:
             return None
         cell = re.sub(r"[\s']", "", cell)
         usual = "," if self.table.separator == ";" else "."
