@@ -29,7 +29,7 @@ def is_dicom(data: bytes) -> bool:
 
 
 def walk(folder: Path, is_output: Callable[[Path], bool]) -> Iterator[Path | Skipped]:
-    """Every photograph under a folder, and everything else but outputs as Skipped. Links are followed, once."""
+    """Every photograph under a folder, and all else but our own tables as Skipped. Links are followed, once."""
     folders, seen = [folder], {folder.resolve()}
     while folders:
         current = folders.pop()
@@ -38,8 +38,9 @@ def walk(folder: Path, is_output: Callable[[Path], bool]) -> Iterator[Path | Ski
                 for entry in entries:
                     path = current / entry.name
                     if is_output(path):
-                        continue
-                    if entry.name.startswith(".") or entry.name in ("__MACOSX", "@eaDir"):
+                        if entry.is_dir():
+                            yield Skipped(path, "an output folder")
+                    elif entry.name.startswith(".") or entry.name in ("__MACOSX", "@eaDir"):
                         yield Skipped(path, "hidden")
                     elif not entry.is_dir():
                         yield path if _is_photograph(path) else Skipped(path, "not a picture that Cupola reads")

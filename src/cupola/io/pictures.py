@@ -47,6 +47,8 @@ def open_picture(data: bytes) -> ImageFile.ImageFile:
 def decode_picture(data: bytes, *, full_size: bool, exif: bool = True) -> tuple[Photograph, int]:
     """A file's first picture, and how many of that size it holds."""
     with open_picture(data) as image:
+        if _is_plain_png(data, image):
+            return Photograph.from_pixels(_with_opencv(data, turn=exif)), 1
         pixels, factor = _fast_jpeg(data, image, full_size) or (_pixels(data, image), 1)
         # Asked after decoding, since Pillow turns a TIFF itself and then drops the tag.
         turns = TURNS.get(image.getexif().get(ExifTags.Base.Orientation, 1), "") if exif else ""
@@ -105,12 +107,7 @@ def _pixels(data: bytes, image: ImageFile.ImageFile) -> Pixels:
     image.load()
     if deep and image.mode in ("RGB", "RGBA"):
         # Pillow keeps the high byte alone, which is nearly black where a 12-bit camera filled the low bits.
-        values = cv2.imdecode(
-            np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR_RGB | cv2.IMREAD_ANYDEPTH | _turning(image)
-        )
-        if values is None:
-            raise UnreadableError(DAMAGED)
-        return to_rgb(values)
+        return _with_opencv(data, turn=image.format == "TIFF")
     if image.mode == "F":
         raise UnreadableError("floating-point pictures are not read; save it with 8 or 16 bits")
     if image.mode == "CMYK" and (profile := image.info.get("icc_profile")):
@@ -124,9 +121,18 @@ def _pixels(data: bytes, image: ImageFile.ImageFile) -> Pixels:
     return to_rgb(np.asarray(image.convert("RGBA" if image.has_transparency_data else "RGB")))
 
 
-def _turning(image: Image.Image) -> int:
-    """The flag that makes OpenCV turn a picture just where Pillow would have."""
-    return 0 if image.format == "TIFF" else cv2.IMREAD_IGNORE_ORIENTATION
+def _is_plain_png(data: bytes, image: Image.Image) -> bool:
+    """OpenCV decodes these a tenth sooner. Of the others, it would miss some metadata or print complaints."""
+    extras = image.info.keys() & {"icc_profile", "transparency", "xmp", "Raw profile type exif"}
+    return image.format == "PNG" and image.mode == "RGB" and not extras and data[-8:-4] == b"IEND"
+
+
+def _with_opencv(data: bytes, *, turn: bool) -> Pixels:
+    flags = cv2.IMREAD_COLOR_RGB | cv2.IMREAD_ANYDEPTH | (0 if turn else cv2.IMREAD_IGNORE_ORIENTATION)
+    values = cv2.imdecode(np.frombuffer(data, np.uint8), flags)
+    if values is None:
+        raise UnreadableError(DAMAGED)
+    return to_rgb(values)
 
 
 def _pages(image: Image.Image) -> int:

@@ -1,0 +1,49 @@
+import subprocess
+import sys
+from contextlib import suppress
+
+import psutil
+import pytest
+from cohorts import SHARED
+
+from cupola.cli import main
+
+
+@pytest.fixture
+def shared():
+    """The research data, which is not part of the repository."""
+    if not SHARED.is_dir():
+        pytest.skip("../shared/data is not here")
+    return SHARED
+
+
+@pytest.fixture
+def cli(monkeypatch, capsys):
+    """Runs the command line in this process, and gives its exit status and all that it printed."""
+
+    def call(*arguments):
+        monkeypatch.setattr(sys, "argv", ["cupola", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return stop.value.code, "".join(capsys.readouterr())
+
+    return call
+
+
+@pytest.fixture
+def start():
+    """Starts a process in a session of its own, and ends it and its children after the test."""
+    started = []
+
+    def call(*arguments, **options):
+        options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True} | options
+        started.append(psutil.Popen(list(map(str, arguments)), start_new_session=True, **options))
+        return started[-1]
+
+    yield call
+    for process in started:
+        if process.poll() is None:
+            for member in [process, *process.children(recursive=True)]:
+                with suppress(psutil.NoSuchProcess):
+                    member.kill()
+            process.wait()
