@@ -52,6 +52,11 @@ def test_deep_pictures_keep_their_brightness(tmp_path, suffix, bits, grey):
     assert (pixels(tmp_path / f"a.{suffix}") == (PIXELS[..., :1] if grey else PIXELS)).all()
 
 
+def test_a_dark_picture_stays_dark_in_sixteen_bits(tmp_path):
+    cv2.imwrite(tmp_path / "a.png", PIXELS[..., ::-1] // 8 * np.uint16(257))
+    assert (pixels(tmp_path / "a.png") == PIXELS // 8).all()
+
+
 def test_what_is_transparent_is_black_unless_all_is(tmp_path):
     alpha = np.full(PIXELS.shape[:2], 255, np.uint8)
     alpha[:, :100] = 0

@@ -14,7 +14,7 @@ from typing import Any
 from cupola.batch.layout import Kind, is_output, key_in
 from cupola.batch.outputs import all_written
 from cupola.batch.store import Entry, Store
-from cupola.batch.updates import Job, given, job_for, kinds_of, stamp
+from cupola.batch.updates import Job, given, job_for, kinds_of, stamp, stated_in
 from cupola.errors import CupolaError
 from cupola.io.discovery import Skipped
 from cupola.io.inputs import check_present, find_sources
@@ -40,9 +40,8 @@ class Plan:
         for item in find_sources(inputs, default, partial(is_output, folder=self.folder)):
             if isinstance(item, Skipped):
                 values = (os.fsencode(item.path), item.reason)
-                self.counts["skipped"] += self._lists.execute(
-                    "INSERT OR IGNORE INTO skipped VALUES (?, ?)", values
-                ).rowcount
+                added = self._lists.execute("INSERT OR IGNORE INTO skipped VALUES (?, ?)", values).rowcount
+                self.counts["skipped"] += added
             else:
                 self._add(item)
         if not self.counts["photographs"]:
@@ -71,9 +70,8 @@ class Plan:
                 self.counts["missing"] += 1
             else:
                 asked = ",".join(sorted({*kinds, *kinds_of(old)}))
-                entry = old._replace(
-                    stamp=now, given=said, asked=asked, status=old.status if said == old.given else None
-                )
+                restated = said != old.given and stated_in(said) != stated_in(old.given)
+                entry = old._replace(stamp=now, given=said, asked=asked, status=None if restated else old.status)
                 complete = old.status != "ok" or all_written(store.folder, kinds_of(old), json.loads(old.outputs))
                 if entry == old and old.status != "error" and complete:
                     self.counts["unchanged"] += 1

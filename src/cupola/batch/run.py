@@ -141,11 +141,7 @@ def _keep(store: Store, plan: Plan, job: Job, result: Result) -> None:
     failed = result.cells is not None and result.cells["status"] == "error"
     plan.counts["failed"] += failed
     plan.counts["analysed" if result.analysis else "unchanged"] += 1
-    if (
-        job.task.known
-        and result.content_hash is None
-        and [job.entry.stamp] == [e.stamp for e in store.entries(id=job.entry.id)]
-    ):
+    if failed and job.task.known and next(store.entries(id=job.entry.id)).stamp == job.entry.stamp:
         # Only an output was wanted, and failing to draw it is no reason to lose the result.
         return
     if job.entry.id is None and (id := plan.moved_from(result.content_hash)):

@@ -83,7 +83,7 @@ def keep(store: Store, job: Job, result: Result) -> int:
 
 
 def job_for(store: Store, entry: Entry, known: tuple[str | None, str] | None = None) -> Job:
-    stated = Stated(**json.loads(entry.given)[0])
+    stated = stated_in(entry.given)
     return Job(
         entry, Task(path=str(store.path(entry.key)), key=entry.key, stated=stated, kinds=kinds_of(entry), known=known)
     )
@@ -95,6 +95,10 @@ def kinds_of(entry: Entry) -> tuple[Kind, ...]:
 
 def given(source: Source) -> str:
     return json.dumps([vars(source.stated), source.columns], sort_keys=True)
+
+
+def stated_in(given: str) -> Stated:
+    return Stated(**json.loads(given)[0])
 
 
 def stamp(path: Path) -> str | None:

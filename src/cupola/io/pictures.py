@@ -63,11 +63,17 @@ def to_rgb(values: Array, bits: int | None = None) -> Pixels:
         # An alpha channel that hides everything was merely left unset.
         values = values[..., :-1] * visible if visible.any() and not visible.all() else values[..., :-1]
     if values.dtype != np.uint8:
-        brightest = int(values.max())
-        bits = bits or next((bits for bits in (8, 10, 12, 14) if brightest < 2**bits), 16)
+        bits = bits or _bits_used(values)
         values = cv2.convertScaleAbs(values.clip(0, 2**bits - 1).astype(np.uint16), alpha=255 / (2**bits - 1))
     values = np.atleast_3d(values)
     return np.ascontiguousarray(values if values.shape[2] == 3 else values.repeat(3, axis=2))
+
+
+def _bits_used(values: Array) -> int:
+    brightest = int(values.max())
+    bits = next((bits for bits in (8, 10, 12, 14) if brightest < 2**bits), 16)
+    # Eight bits widened to sixteen are multiples of 257: that picture is dark, not shallow.
+    return bits if bits < 16 and (values % 257).any() else 16
 
 
 def _fast_jpeg(data: bytes, image: Image.Image, full_size: bool) -> tuple[Pixels, int] | None:
