@@ -1,10 +1,11 @@
 """How much of the worst cups' error do three pins remove, and how long does each take to solve?
 
-    python benchmarks/pins.py ../shared/data/{drishti-gs1,origa,refuge}/manifest.csv ../data/*/manifest.csv
+    python benchmarks/pins.py ../shared/data/{drishti-gs1,origa,refuge}/manifest.csv \\
+        ../data/{messidor,refuge-zeiss,rim-one-dl}/manifest.csv
 
-Takes the photographs of one split with the lowest cup Dice. A simulated reviewer then drags, three times, the point
-where the cup's outline is furthest from the reference onto the reference. If that lies beyond the disc's outline,
-which would stop the cup, the pin is spent on the disc. Settings are chosen with `--split train`.
+Takes the photographs of one split with the lowest cup Dice. A simulated reviewer then drags, three times, the side of
+the cup that is furthest from the same side of the reference onto it. If that lies beyond the disc's outline, which
+would stop the cup, the pin is spent on the disc. Settings are chosen with `--split train`.
 """
 
 import time
@@ -24,7 +25,8 @@ from cupola.io.labelled import read_labelled, read_mask
 from cupola.io.photographs import read_photograph
 from cupola.methods import load_method
 from cupola.methods.base import Evidence, Refusal
-from cupola.review.pins import Pin, solve_pinned
+from cupola.review.bending import Pin
+from cupola.review.pins import solve_pinned
 from cupola.settings import MethodName
 
 RAYS = 72
@@ -47,28 +49,28 @@ def cases(manifests: list[Path], split: str, method: MethodName, model: Path | N
         evidence, cup = load_method(method, model).observe(read_photograph(row.image)), read_mask(row.cup_mask)
         if not isinstance(evidence, Refusal) and cup.any():
             reference = Outlines(trace(read_mask(row.disc_mask)), trace(cup))
-            yield Case(row.source, evidence, reference, row.cup_mask, dice(solve_pinned(evidence, []).cup, cup))
+            yield Case(row.source, evidence, reference, row.cup_mask, dice(solve_pinned(evidence, [])[0].cup, cup))
 
 
 def next_pin(outlines: Outlines, reference: Outlines) -> Pin:
-    centre = centroid(reference.cup)
+    directions, centre = ray_directions(RAYS), centroid(reference.cup)
     cup, disc, true_cup, true_disc = (
         radii(polygon, centre, RAYS) for polygon in (outlines.cup, outlines.disc, reference.cup, reference.disc)
     )
-    ray = abs(cup - true_cup).argmax()
+    sides = (outlines.cup @ directions.T).max(axis=0) if len(outlines.cup) else directions @ centre
+    ray = abs(sides - (reference.cup @ directions.T).max(axis=0)).argmax()
     blocked = true_cup[ray] - disc[ray] > disc[ray] - cup[ray]
-    x, y = centre + ray_directions(RAYS)[ray] * (true_disc if blocked else true_cup)[ray]
-    return Pin("disc" if blocked else "cup", x, y)
+    x, y = centre + directions[ray] * (true_disc if blocked else true_cup)[ray]
+    return Pin("disc" if blocked else "cup", x, y, ray * 360 / RAYS if len(outlines.cup) else None)
 
 
 def simulate(case: Case) -> list[tuple[float, float, float]]:
     """With no pin and after each: the cup's Dice, the vCDR's error, and the solve's CPU seconds."""
     mask, pins, steps = read_mask(case.cup_mask), list[Pin](), []
-    outlines = solve_pinned(case.evidence, pins)
     for _ in range(PINS + 1):
         start = time.process_time()
         try:
-            outlines = solve_pinned(case.evidence, pins)
+            outlines, pins = solve_pinned(case.evidence, pins)
         except CupolaError:
             pins.pop()
         seconds = time.process_time() - start

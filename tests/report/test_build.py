@@ -64,7 +64,7 @@ def test_the_front_page_counts_and_lists(store):
     assert "Refer 2 40.0% of 5 visits Photograph again 1 20.0% of 5 visits No referral 2 40.0%" in text
     assert "0.30 to 0.35: 4, of which 0 referred" in text
     assert "Too blurred at the disc; refocus and retake 1" in text
-    referrals = text[text.index("highest probability first") :]
+    referrals = text[text.index("highest probability first") : text.index("Everyone else")]
     assert referrals.index(MARKUP) < referrals.index("uneven")
     assert "differ by 0.25" in referrals and "blurred" not in referrals
 
@@ -84,7 +84,7 @@ def test_a_sheet_has_both_eyes_their_asymmetry_and_the_earlier_visit(store):
     text = words(sheet(store, "uneven"))
     assert text.index("Right eye (OD)") < text.index("Left eye (OS)")
     assert "0.30 (0.25–0.33) Vertical CDR (90% interval) 0.55 (0.50–0.6" in text  # noqa: RUF001
-    assert "0.25 larger than the other eye" in text
+    assert "smaller cup Asymmetry 0.25 (refer from 0.20) larger cup" in text
     assert "2023-01-01 0.30" in text
     assert sheet(store, "uneven").read_text(encoding="utf-8").count("data:image/jpeg") == 6
 

@@ -43,7 +43,8 @@ def save(client, id, **said):
 def drawn(vcdr):
     rings = {"disc": RADIUS, "cup": vcdr * RADIUS} if vcdr else {"disc": RADIUS}
     points = {part: ellipse(*CENTRE, radius, radius, points=3) for part, radius in rings.items()}
-    return {"drawn": "both", "pins": [{"boundary": part, "x": x, "y": y} for part in points for x, y in points[part]]}
+    pins = [{"boundary": part, "x": x, "y": y, "side_degrees": None} for part in points for x, y in points[part]]
+    return {"drawn": "both", "pins": pins}
 
 
 def names(client, **query):

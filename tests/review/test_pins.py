@@ -7,7 +7,8 @@ from cupola.geometry.frames import Frame, Raster
 from cupola.geometry.outlines import radii, ray_directions
 from cupola.geometry.polar import PolarGrid
 from cupola.methods.base import Evidence
-from cupola.review.pins import Pin, solve_pinned
+from cupola.review.bending import Pin
+from cupola.review.pins import solve_pinned
 
 GRID = PolarGrid((300.0, 200.0), 2.5, 72, 52)
 DISC = 100
@@ -28,7 +29,7 @@ def pin(boundary, degrees, radius):
 
 def solved(cup, *pins):
     """The disc's and the cup's radius at each degree."""
-    outlines = solve_pinned(sure_of(cup), pins)
+    outlines, _ = solve_pinned(sure_of(cup), pins)
     return radii(outlines.disc, GRID.pole, 360), radii(outlines.cup, GRID.pole, 360)
 
 
@@ -70,6 +71,15 @@ def test_the_cup_stops_at_the_disc_and_the_disc_pushes_the_cup():
     assert (disc[90], cup[90]) == pytest.approx((60, 60), abs=0.3)
 
 
+def test_a_side_can_be_dragged_past_the_middle_and_past_the_other_side():
+    for right in (-10, -70):
+        x = GRID.pole[0] + right
+        outlines, _ = solve_pinned(sure_of(50), [Pin("cup", x, GRID.pole[1], side_degrees=0)])
+        assert outlines.cup[:, 0].max() == pytest.approx(x, abs=4)
+        assert np.hypot(*(outlines.cup - (x, GRID.pole[1])).T).min() < 0.6
+        assert np.hypot(*(outlines.disc - GRID.pole).T) == pytest.approx(DISC, abs=1)
+
+
 def test_a_pin_reaches_beyond_where_the_method_looked():
     assert solved(50, pin("disc", 0, 180))[0][0] == pytest.approx(180, abs=0.5)
 
@@ -80,7 +90,7 @@ def test_a_pin_beside_an_earlier_one_replaces_it():
     assert cup.max() < 56 and cup.min() > 45
 
 
-@pytest.mark.parametrize("radius", [0, 400])
-def test_a_disc_that_pins_cannot_make_is_refused(radius):
+@pytest.mark.parametrize("right", [-10, 400])
+def test_a_disc_that_pins_cannot_make_is_refused(right):
     with pytest.raises(CupolaError, match="draw the disc"):
-        solved(50, pin("disc", 0, radius))
+        solved(50, Pin("disc", GRID.pole[0] + right, GRID.pole[1], side_degrees=0))

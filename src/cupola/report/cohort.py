@@ -68,6 +68,7 @@ def cohort_pages(store: Store, cohort: Sequence[Visit]) -> Iterator[tuple[str, s
         "fewest": ISGEO_PERCENTILES,
         "reasons": reasons,
         "rows": lists["refer"][:FRONT_ROWS],
+        "rest": [visit for visit in cohort if visit.outcome != "refer"] if len(cohort) <= FRONT_ROWS else [],
     }
     yield "index.html", templates().get_template("index.html").render(shared | front)
 

@@ -41,6 +41,7 @@ FILTERS: dict[str, dict[str, Any]] = {
     "waiting": {"verdict": None},
     "corrected": {"corrected": True},
 }
+MOST_OF_ONE_PERSON = 50
 OPEN_PHOTOGRAPHS = 16
 """How many photographs' CRF terms are kept, so that a drag need not read the file again."""
 
@@ -70,6 +71,7 @@ class Desk:
     def photo(self, id: int) -> Photo:
         with self.store.database.transaction():
             record, [summary] = self.store.record(id), self.store.summaries(id=id)
+        family = self.store.summaries(order="date", descending=True, patient=summary.patient) if summary.patient else ()
         problem = None
         try:
             if record.content_hash:
@@ -85,6 +87,7 @@ class Desk:
             result=Result.of(record.analysis),
             automatic=Result.of(record.automatic),
             review=SavedReview.of(record.review) if record.review else None,
+            same_person=[Row.of(row) for row in family if row.id != id][:MOST_OF_ONE_PERSON],
         )
 
     def prepare(self, record: Record) -> None:
@@ -95,7 +98,7 @@ class Desk:
 
     def preview(self, record: Record, correction: Correction) -> Analysis:
         self.refresher.hold()
-        return with_outlines(record.automatic, self._outlines(record, correction), self.store.settings)
+        return with_outlines(record.automatic, self._corrected(record, correction)[0], self.store.settings)
 
     def save(self, record: Record, new: NewReview) -> None:
         last = record.review
@@ -103,11 +106,11 @@ class Desk:
             who = f", most recently by {last.reviewer}" if last else ""
             raise ConflictError(f"this photograph's result has been changed since you opened it{who}")
         unchanged_source(record)
-        outlines = None
-        if last and new.correction and new.correction == Correction.of(last):
+        outlines, correction = None, new.correction
+        if last and correction and correction == Correction.of(last):
             outlines = last.outlines
-        elif new.correction:
-            outlines = self._outlines(record, new.correction)
+        elif correction:
+            outlines, correction = self._corrected(record, correction)
         elif last and not last.pins and encode(record.analysis.outlines) != encode(record.automatic.outlines):
             # The outlines on screen are an earlier model's, kept because they were accepted.
             outlines = record.analysis.outlines
@@ -117,7 +120,7 @@ class Desk:
             cause=new.cause,
             note=new.note or None,
             outlines=outlines,
-            pins=new.correction and new.correction.stored(),
+            pins=correction and correction.stored(),
         )
         self.store.save_review(record.id, review, expected_revision=record.revision)
         self.refresher.ask(record.id)
@@ -141,7 +144,8 @@ class Desk:
             raise CupolaError("no disc was found to correct; draw the disc and the cup")
         return evidence
 
-    def _outlines(self, record: Record, correction: Correction) -> Outlines:
+    def _corrected(self, record: Record, correction: Correction) -> tuple[Outlines, Correction]:
+        """A correction's outlines, and the correction without the pins that later ones replaced."""
         if record.automatic.size is None:
             raise CupolaError("a file that could not be read cannot be outlined")
         width, height = record.automatic.size
@@ -152,11 +156,12 @@ class Desk:
             disc = curve_through(points["disc"])
         else:
             held = [pin for pin in correction.pins if pin.boundary != correction.drawn]
-            solved = solve_pinned(self._evidence(record.id, record.content_hash), held)
+            solved, held = solve_pinned(self._evidence(record.id, record.content_hash), held)
             if not correction.drawn:
-                return solved
+                return solved, Correction(pins=held)
             disc = solved.disc
-        return Outlines(disc, within(curve_through(points["cup"]), disc) if points["cup"] else no_outline())
+        cup = within(curve_through(points["cup"]), disc) if points["cup"] else no_outline()
+        return Outlines(disc, cup), correction
 
 
 def _tag(record: Record) -> str:

@@ -39,7 +39,7 @@ def curve_through(points: Sequence[Point]) -> Array:
 
 def within(cup: Array, disc: Array) -> Array:
     """The cup, cut back to the disc's edge wherever it crosses it."""
-    if not len(cup):
+    if not area(cup):
         return no_outline()
     pole = centroid(cup)
     if not fill_box(disc - pole, (1, 1))[1].any():

@@ -15,7 +15,7 @@ from cupola.measures.measurements import Measurements
 from cupola.measures.rim import Eye
 from cupola.measures.screening import Screening
 from cupola.report.charts import rim_round_the_clock
-from cupola.review.pins import Pin
+from cupola.review.bending import Pin
 
 MOST_PINS = 200
 LONGEST_NOTE = 4000
@@ -185,6 +185,8 @@ class Photo(Row):
     """In force: `automatic` after `review`."""
     automatic: Result
     review: SavedReview | None
+    same_person: list[Row]
+    """The person's other photographs, the latest first."""
 
 
 class Depth(Model):

@@ -44,7 +44,7 @@ export class Editor {
     this.#forgetPreviews();
     this.#unsaved++;
     return (this.#saving = this.#saving.then(async () => {
-      const { id, tag, review } = this.photo;
+      const { id, tag } = this.photo;
       const body = { ...content, tag, reviewer: $("reviewer").value.trim() };
       try {
         if (this.stale) return false;
@@ -53,13 +53,13 @@ export class Editor {
         if (undoable) this.#undo.push(before);
         return true;
       } catch (error) {
-        this.content = contentOf(review);
         this.stale = error.status === 409;
         if (this.stale) this.conflict(error.message);
         else say(`Not saved: ${error.message}`, { error: true });
         return false;
       } finally {
-        if (--this.#unsaved === 0 && !this.stale) this.saved();
+        if (--this.#unsaved === 0) this.content = contentOf(this.photo.review);
+        if (!this.busy && !this.stale) this.saved();
       }
     }));
   }
@@ -119,12 +119,12 @@ export class Editor {
     this.#settle(this.#correction.pins.toSpliced(index, 1));
   }
 
-  grab({ boundary, index }) {
+  grab({ boundary, index, side }) {
     const { drawn, pins } = this.#correction;
     let moved = pins;
     return {
       move: ([x, y]) => {
-        moved = pins.toSpliced(index ?? pins.length, 1, { boundary, x, y });
+        moved = pins.toSpliced(index ?? pins.length, 1, { boundary, x, y, side_degrees: side });
         this.#preview({ drawn, pins: moved });
       },
       drop: () => this.#settle(moved),

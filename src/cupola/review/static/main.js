@@ -1,7 +1,7 @@
 // Ties the worklist, viewer, editor and panel together, and gives every command its button and key.
 
 import { address, call } from "./api.js";
-import { $, VERDICTS, joined, say } from "./dom.js";
+import { $, VERDICTS, joined, say, sentence } from "./dom.js";
 import { Editor } from "./editor.js";
 import { showHeading, showResult, showReview } from "./panel.js";
 import { Surface } from "./surface.js";
@@ -89,7 +89,8 @@ function showTools() {
   $("stage").classList.toggle("drawing", Boolean(drawing));
   $("surface").hidden = !(view.depth && depth);
   $("prompt").hidden = !drawing;
-  $("prompt-text").textContent = editor.objection ?? PROMPTS[drawing?.boundary] ?? "";
+  $("note").disabled = !idle();
+  $("prompt-text").textContent = sentence(editor.objection ?? PROMPTS[drawing?.boundary] ?? "");
   $("finish").firstChild.textContent = drawing?.boundary === "disc" ? "Next: the cup " : "Finish ";
   for (const button of document.querySelectorAll("[data-command]")) {
     button.disabled = !allowed(button.dataset.command);
@@ -139,8 +140,8 @@ function draw(boundary) {
 }
 
 const PROMPTS = {
-  disc: "Click 3 or more points round the edge of the disc.",
-  cup: "Click 3 or more points round the edge of the cup, or none if there is no cup.",
+  disc: "Click 3 or more points round the disc.",
+  cup: "Click 3 or more points round the cup, or none for no cup.",
 };
 const seen = () => Boolean(editor && image);
 const idle = () => seen() && !editor.drawing;

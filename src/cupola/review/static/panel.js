@@ -45,14 +45,22 @@ export function showResult(result, photo, { unsaved = false } = {}) {
 export function showHeading(photo) {
   $("title").textContent = photo.patient ?? photo.name;
   $("subtitle").textContent = joined(eyeName(photo.eye), photo.date, photo.patient && photo.name);
+  $("person").hidden = !photo.same_person.length;
+  $("person-list").replaceChildren(...photo.same_person.map((row) => {
+    const [kind, words] = outcome(row);
+    const cells = [eyeName(row.eye) ?? "Side not known", row.date ?? "", row.vcdr === null ? "" : `vCDR ${fixed(row.vcdr)}`];
+    const link = element("a", "", ...cells.map((text) => element("span", "", text)), element("span", `chip ${kind}`, words));
+    return Object.assign(link, { href: `#${row.id}`, title: row.name });
+  }));
 }
 
-export function showReview({ review }, editor) {
+export function showReview({ review, refer }, editor) {
   for (const button of document.querySelectorAll("[data-verdict]")) {
     button.setAttribute("aria-pressed", button.dataset.verdict === review?.verdict);
   }
   if (document.activeElement !== $("note")) $("note").value = editor.content.note;
   const when = review && new Date(review.time).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "short" });
-  $("signature").textContent = review ? `${VERDICTS[review.verdict] ?? "Edited"} by ${review.reviewer}, ${when}` : "Not reviewed yet";
+  const waiting = `Not reviewed.${refer ? " Accepting keeps the referral." : ""}`;
+  $("signature").textContent = review ? `${VERDICTS[review.verdict] ?? "Edited"} by ${review.reviewer}, ${when}` : waiting;
   $("withdraw").hidden = !review?.verdict;
 }

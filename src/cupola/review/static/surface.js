@@ -50,7 +50,7 @@ export class Surface {
       const across = ((drop[at + 1] - drop[at - 1]) * RELIEF * SAMPLES) / 2;
       const down = ((drop[at + SAMPLES] - drop[at - SAMPLES]) * RELIEF * SAMPLES) / 2;
       const lit = (LIGHT[0] * across + LIGHT[1] * down + LIGHT[2]) / Math.hypot(across, down, 1);
-      for (let channel = 0; channel < 3; channel++) colours[4 * at + channel] *= 0.45 + 0.65 * Math.max(lit, 0);
+      for (let channel = 0; channel < 3; channel++) colours[4 * at + channel] *= 0.3 + 0.75 * Math.max(lit, 0);
     }
   }
 

@@ -140,6 +140,17 @@ export class Viewer {
     return found[0] ?? (this.#seed && near([{ boundary: "cup", at: this.#seed }])[0]);
   }
 
+  /** Which side of its outline a target is on, in degrees clockwise from 3 o'clock. */
+  #side({ boundary, at }) {
+    const polygon = this.#result?.outlines?.[boundary];
+    if (!polygon?.length) return null;
+    const [dx, dy] = at.map((value, axis) => {
+      const values = polygon.map((point) => point[axis]);
+      return value - (Math.min(...values) + Math.max(...values)) / 2;
+    });
+    return (Math.atan2(dy, dx) * 180) / Math.PI;
+  }
+
   #hover(target) {
     $("handle").setAttribute("d", target ? `M${target.at}h0` : "");
     $("view").classList.toggle("grabbable", Boolean(target));
@@ -156,7 +167,7 @@ export class Viewer {
     svg.setPointerCapture(down.pointerId);
     on("pointermove", (event) => {
       if (!moved && Math.hypot(event.clientX - down.clientX, event.clientY - down.clientY) < CLICK_PX) return;
-      if (!moved && target) drag = this.hands.grab(target);
+      if (!moved && target) drag = this.hands.grab({ ...target, side: this.#side(target) });
       moved = true;
       const point = this.#pointOf(event);
       if (drag) return drag.move(point);
