@@ -20,7 +20,7 @@ def surface_picture(depth: Raster, outlines: Outlines, *, size: int = 512) -> Pi
     zoom = depth.values.shape[1] / size
     x, y = depth.frame.to_original(((zoom - 1) / 2, (zoom - 1) / 2))
     frame = Frame((x, y), depth.frame.step * zoom)
-    drop = depth.resampled(frame, (size, size), border=cv2.BORDER_REPLICATE).values.astype(np.float32)
+    drop: Array = depth.resampled(frame, (size, size), border=cv2.BORDER_REPLICATE).values.astype(np.float32)
     drop = cv2.GaussianBlur(drop, (0, 0), size / 100)
     drop = (drop - drop.min()) / max(float(np.ptp(drop)), 1e-4 * float(abs(drop).max()), 1e-12)
     picture = _shaded(drop)
@@ -46,4 +46,4 @@ def _slanted(picture: Pixels, drop: Array) -> Pixels:
     skyline = np.minimum.accumulate(screen[::-1])[::-1]
     source = np.stack([np.interp(rows, column, rows, left=-2, right=-2) for column in skyline.T], axis=1)
     at = np.dstack(np.broadcast_arrays(rows, source)).astype(np.float32)
-    return cv2.remap(picture, at, None, cv2.INTER_LINEAR, borderValue=BACKGROUND)  # type: ignore[call-overload]
+    return np.asarray(cv2.remap(picture, at, None, cv2.INTER_LINEAR, borderValue=BACKGROUND), np.uint8)
