@@ -1,0 +1,56 @@
+import re
+
+from drawn_eyes import write_set
+
+from cupola.evaluation.paper import depth
+from cupola.io.labelled import read_labelled
+from cupola.training.paper.examples import sounded
+
+
+def first_figure(page, label):
+    return float(re.search(rf"^\| {label} \| ([\d.]+) /", page, re.MULTILINE)[1])
+
+
+def test_one_command_writes_the_tables_and_plots_that_its_sets_allow(cli, tmp_path, monkeypatch):
+    monkeypatch.setattr("cupola.training.paper.classifier.GRID", {"svc__C": (1,)})
+    manifests = [
+        write_set(tmp_path / "drishti-gs1", 4, ["disc_mask", "cup_mask", "glaucoma"], tests=2),
+        write_set(tmp_path / "drions-db", 2, ["disc_mask"]),
+        write_set(tmp_path / "rim-one-r2", 20, ["glaucoma"]),
+    ]
+    assert cli("reproduce", *manifests, "--out", tmp_path / "out")[0] == 0
+    page = (tmp_path / "out" / "tables.md").read_text()
+    assert "left out: messidor, a set with depth" in page
+    assert re.findall(r"^## (\w+\.? \d)", page, re.MULTILINE) == [
+        "Table 2",
+        "Table 5",
+        "Fig. 8",
+        "Table 6",
+        "Table 3",
+        "Fig. 9",
+    ]
+    assert first_figure(page, "test, here") > 0.95
+    assert first_figure(page, "vCDR alone") > 0.95
+    assert sorted(path.name for path in (tmp_path / "out").glob("*.png")) == ["fig7.png", "fig8.png", "fig9.png"]
+
+
+def test_the_dictionary_beats_the_mean_map_on_held_out_eyes(tmp_path, monkeypatch):
+    monkeypatch.setattr(depth, "FOLDS", 2)
+    monkeypatch.setattr("cupola.training.paper.dictionary.ITERATIONS", 10)
+    monkeypatch.setattr("cupola.training.paper.depth.COMPONENTS", 1)
+    page = depth.depth_section(sounded(read_labelled([write_set(tmp_path / "own", 12, ["depth"])]), print), 0, print)
+    for name in ("Coupled dictionary", "Ridge, whole patch"):
+        assert first_figure(page, name) > first_figure(page, "Mean depth map") > 0.8
+    assert first_figure(page, "Ridge, central pixel") > 0.8
+
+
+def test_sets_that_cannot_be_used_are_named(cli, tmp_path):
+    for name, message in (
+        ("other", "folder named"),
+        ("messidor", "needs `disc_mask`"),
+        ("rim-one-r2", "needs `glaucoma`"),
+    ):
+        status, printed = cli("reproduce", write_set(tmp_path / name, 1, []), "--out", tmp_path / "out")
+        assert status == 2
+        assert message in printed
+    assert not (tmp_path / "out").exists()
