@@ -1,3 +1,4 @@
+import signal
 import subprocess
 import sys
 from contextlib import suppress
@@ -37,6 +38,8 @@ def start():
 
     def call(*arguments, **options):
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True} | options
+        # A shell starts a background job, as pytest may be, with Ctrl-C ignored.
+        options["preexec_fn"] = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
         started.append(psutil.Popen(list(map(str, arguments)), start_new_session=True, **options))
         return started[-1]
 

@@ -16,6 +16,7 @@ from cupola.photograph import Photograph
 MAX_MEGAPIXELS = 100
 SHORT_SIDE = 900
 """A JPEG is decoded at a half, a quarter or an eighth while its short side keeps this many pixels."""
+BAND = 64
 FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP", "JPEG2000", "PPM", "GIF")
 TURNS = {2: "x", 3: "xy", 4: "y", 5: "t", 6: "tx", 7: "txy", 8: "ty"}
 """What makes each EXIF orientation upright: transpose, then mirror along x, then along y."""
@@ -57,16 +58,19 @@ def decode_picture(data: bytes, *, full_size: bool, exif: bool = True) -> tuple[
 
 def to_rgb(values: Array, bits: int | None = None) -> Pixels:
     """Grey, RGB or RGBA whole numbers as 8-bit RGB. Without `bits`, deep data has the fewest that hold it."""
-    values = np.atleast_3d(values)
-    if values.shape[2] in (2, 4):
-        visible = values[..., -1:] > 0
+    if values.dtype not in (np.uint8, np.uint16):
+        values = values.clip(0, 65535).astype(np.uint16)
+    values = np.ascontiguousarray(np.atleast_3d(values))
+    if values.shape[2] == 1:
+        values = cv2.cvtColor(values, cv2.COLOR_GRAY2RGB)
+    elif values.shape[2] == 4:
+        hidden, values = cv2.extractChannel(values, 3) == 0, cv2.cvtColor(values, cv2.COLOR_RGBA2RGB)
         # An alpha channel that hides everything was merely left unset.
-        values = values[..., :-1] * visible if visible.any() and not visible.all() else values[..., :-1]
-    if values.dtype != np.uint8:
-        bits = bits or _bits_used(values)
-        values = cv2.convertScaleAbs(values.clip(0, 2**bits - 1).astype(np.uint16), alpha=255 / (2**bits - 1))
-    values = np.atleast_3d(values)
-    return np.ascontiguousarray(values if values.shape[2] == 3 else values.repeat(3, axis=2))
+        if hidden.any() and not hidden.all():
+            values = cv2.copyTo(values, (~hidden).view(np.uint8))
+    if values.dtype == np.uint16:
+        values = cv2.convertScaleAbs(values, alpha=255 / (2 ** (bits or _bits_used(values)) - 1))
+    return np.asarray(values, np.uint8)
 
 
 def _bits_used(values: Array) -> int:
@@ -122,9 +126,14 @@ def _pixels(data: bytes, image: ImageFile.ImageFile) -> Pixels:
         return np.asarray(
             ImageCms.profileToProfile(image, BytesIO(profile), ImageCms.createProfile("sRGB"), outputMode="RGB")
         )
-    if image.mode in ("RGB", "RGBA") or image.mode.startswith("I"):
-        return to_rgb(np.asarray(image))
-    return to_rgb(np.asarray(image.convert("RGBA" if image.has_transparency_data else "RGB")))
+    mode = image.mode if image.mode.startswith("I") else "RGBA" if image.has_transparency_data else "RGB"
+    # In bands, since handing a whole Pillow picture to NumPy costs two more copies of it.
+    first = np.asarray(image.crop((0, 0, image.width, 1)).convert(mode))
+    values = np.empty((image.height, *first.shape[1:]), first.dtype)
+    for top in range(0, image.height, BAND):
+        band = image.crop((0, top, image.width, min(top + BAND, image.height)))
+        values[top : top + BAND] = np.asarray(band if band.mode == mode else band.convert(mode))
+    return to_rgb(values)
 
 
 def _is_plain_png(data: bytes, image: Image.Image) -> bool:
