@@ -1,0 +1,73 @@
+"""Run the pipeline on labelled photographs, showing it the pixels alone, and score each result."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from cupola.analysis import Analysis
+from cupola.errors import CupolaError, UnreadableError
+from cupola.evaluation.metrics import compare, vertical_ratio
+from cupola.geometry.masks import trace
+from cupola.geometry.outlines import Outlines, area
+from cupola.io.labelled import Labelled, read_mask
+from cupola.io.photographs import read_photograph
+from cupola.photograph import Stated
+from cupola.pipeline import analyze_photograph
+from cupola.settings import Settings
+
+Scores = dict[str, float]
+"""One photograph's figures, each under its name. A figure that its labels do not allow is absent."""
+
+
+def score_rows(rows: Sequence[Labelled], settings: Settings) -> Iterator[Scores]:
+    for row in rows:
+        try:
+            analysis = analyze_photograph(replace(read_photograph(row.image), stated=Stated()), settings)
+        except UnreadableError as error:
+            analysis = Analysis(status="error", reason=str(error))
+        yield score(row, analysis)
+
+
+def score(row: Labelled, analysis: Analysis) -> Scores:
+    """Without a result, overlaps and hits score zero, and the vCDR is taken as zero."""
+    m, screening = analysis.measurements, analysis.screening
+    scores = {"graded": float(m is not None)} | _outline_scores(row, analysis)
+    radius = math.sqrt(m.disc_area_px2 / math.pi) if m else 0.0
+    if row.disc:
+        scores["disc_found"] = float(m is not None and math.dist(row.disc, (m.disc_x, m.disc_y)) < radius)
+    if row.fovea:
+        scores["fovea_found"] = float(analysis.fovea is not None and math.dist(row.fovea, analysis.fovea) < radius)
+    if row.eye:
+        scores["eye_right"] = float(analysis.inferred_eye == row.eye)
+    if row.glaucoma is not None:
+        scores["glaucoma"] = float(row.glaucoma)
+        scores["probability"] = screening.glaucoma_probability if screening else 0.0
+        scores["sensitivity" if row.glaucoma else "specificity"] = float(
+            screening is not None and screening.refer == row.glaucoma
+        )
+    return scores
+
+
+def _outline_scores(row: Labelled, analysis: Analysis) -> Scores:
+    if not row.disc_mask:
+        return {}
+    disc, cup = read_mask(row.disc_mask), read_mask(row.cup_mask) if row.cup_mask else None
+    for path, mask in ((row.disc_mask, disc), (row.cup_mask, cup)):
+        if mask is not None and analysis.size not in (None, mask.shape[::-1]):
+            raise CupolaError(f"{path} is not the size of its photograph, {row.image}")
+    if not area(trace(disc)):
+        raise CupolaError(f"{row.disc_mask} marks no disc")
+    if analysis.outlines is None:
+        scores = {"disc_dice": 0.0, "disc_jaccard": 0.0}
+        if cup is not None:
+            scores |= {
+                "cup_dice": 0.0,
+                "cup_jaccard": 0.0,
+                "vcdr_error": vertical_ratio(Outlines(trace(disc), trace(cup))),
+            }
+        return scores
+    scores = compare(analysis.outlines, disc, cup)
+    if cup is not None and (doubt := analysis.doubt):
+        scores["interval_covers"] = float(doubt.vcdr_low <= scores["vcdr_reference"] <= doubt.vcdr_high)
+        scores["interval_width"] = doubt.vcdr_high - doubt.vcdr_low
+    return scores

@@ -1,0 +1,77 @@
+"""A set's figures, with bootstrap intervals."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from cupola.arrays import Array
+from cupola.evaluation.scoring import Scores
+
+RESAMPLES = 1000
+TITLES = {
+    "graded": "Share graded",
+    "disc_found": "Disc found",
+    "disc_dice": "Disc Dice",
+    "cup_dice": "Cup Dice",
+    "disc_jaccard": "Disc Jaccard",
+    "cup_jaccard": "Cup Jaccard",
+    "disc_ble": "Disc BLE, px",
+    "cup_ble": "Cup BLE, px",
+    "vcdr_error": "vCDR error",
+    "vcdr_bias": "vCDR bias",
+    "rtr_error": "RTR error",
+    "interval_covers": "Interval coverage",
+    "interval_width": "Interval width",
+    "vcdr_error_surest": "vCDR error, surest 90%",
+    "eye_right": "Eye right",
+    "fovea_found": "Fovea within a radius",
+    "auc": "AUC",
+    "sensitivity": "Sensitivity",
+    "specificity": "Specificity",
+}
+
+
+@dataclass(frozen=True)
+class Estimate:
+    value: float
+    low: float
+    high: float
+    """With `low`, the 95% percentile bootstrap interval over photographs."""
+    count: int
+
+
+def bootstrap(values: Array, statistic: Callable[[Array], float] = np.mean) -> Estimate:
+    rng = np.random.default_rng(0)
+    resampled = [statistic(values[rng.integers(len(values), size=len(values))]) for _ in range(RESAMPLES)]
+    low, high = np.nanquantile(resampled, (0.025, 0.975))
+    return Estimate(float(statistic(values)), float(low), float(high), len(values))
+
+
+def auc(labelled_scores: Array) -> float:
+    """The area under the ROC curve of (label, score) rows; ties count half."""
+    ill, scores = labelled_scores[:, 0] > 0, labelled_scores[:, 1]
+    if ill.all() or not ill.any():
+        return np.nan
+    normal = np.sort(scores[~ill])
+    below = np.searchsorted(normal, scores[ill], "left") + np.searchsorted(normal, scores[ill], "right")
+    return float(below.mean() / (2 * len(normal)))
+
+
+def summarise(photographs: Sequence[Scores]) -> dict[str, Estimate]:
+    """Each figure of `TITLES` that some photograph has."""
+
+    def columns(*names: str) -> Array:
+        return np.array([[scores[name] for name in names] for scores in photographs if names[0] in scores])
+
+    figures = {name: bootstrap(values) for name in TITLES if len(values := columns(name))}
+    if len(diagnoses := columns("glaucoma", "probability")) and not np.isnan(auc(diagnoses)):
+        figures["auc"] = bootstrap(diagnoses, auc)
+    if len(doubts := columns("interval_width", "vcdr_error")) >= 10:
+        figures["vcdr_error_surest"] = bootstrap(doubts, _surest_error)
+    return {name: figures[name] for name in TITLES if name in figures}
+
+
+def _surest_error(widths_and_errors: Array) -> float:
+    order = widths_and_errors[:, 0].argsort()
+    return float(widths_and_errors[order[: round(0.9 * len(order))], 1].mean())

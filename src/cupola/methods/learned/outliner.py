@@ -1,0 +1,69 @@
+"""Show the outliner a close-up of the disc, and again in a mirror."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from cupola.arrays import Array, Point
+from cupola.geometry.frames import Frame, Raster
+from cupola.methods.learned.locator import Sighting
+from cupola.methods.learned.runtime import Network
+from cupola.methods.learned.views import CLOSE_UP_DIAMETERS, CLOSE_UP_SIZE, CLOSE_UP_STRIDE, Layer, Score
+
+WELL_PLACED = 0.15
+"""The outliner is trained on close-ups that miss the disc's centre or radius by up to this share of the radius."""
+PLACINGS = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    close_up: Raster
+    maps: Raster
+    """Channels as in `Layer`."""
+    scores: Array
+    """As in `Score`."""
+    centre: Point
+    radius: float
+    disagreement: float
+    """Between the two views' cups: the difference in area over the square of the disc's radius."""
+
+
+def probability(log_odds: Array) -> Array:
+    return 0.5 + 0.5 * np.tanh(0.5 * log_odds)
+
+
+def read_disc(network: Network, raster: Raster, sighting: Sighting) -> Reading:
+    """The result is framed by the outliner's own idea of the disc, so the locator's small errors do not reach it."""
+    centre, radius = sighting.centre, sighting.radius
+    for _ in range(PLACINGS):
+        close_up, cells = _close_up(raster, centre, radius)
+        before = centre, radius
+        centre, radius = _disc(network(close_up.values)[0], cells)
+        if max(math.dist(centre, before[0]), abs(radius - before[1])) < WELL_PLACED * radius:
+            break
+    close_up, cells = _close_up(raster, centre, radius)
+    (maps, scores), (other_maps, other_scores) = network(close_up.values), network(close_up.values[:, ::-1])
+    other_maps = other_maps[..., ::-1]
+    other_scores[Score.RIGHT_EYE] *= -1
+    apart = abs(probability(maps[Layer.CUP]) - probability(other_maps[Layer.CUP])).sum()
+    maps = (maps + other_maps) / 2
+    centre, radius = _disc(maps, cells)
+    merged = Raster(np.ascontiguousarray(maps.transpose(1, 2, 0)), cells)
+    return Reading(close_up, merged, (scores + other_scores) / 2, centre, radius, apart * (cells.step / radius) ** 2)
+
+
+def weighted_centre(weights: Array, frame: Frame) -> Point:
+    steps = np.arange(len(weights))
+    x, y = frame.to_original(np.array([weights.sum(axis=0) @ steps, weights.sum(axis=1) @ steps]) / weights.sum())
+    return float(x), float(y)
+
+
+def _close_up(raster: Raster, centre: Point, radius: float) -> tuple[Raster, Frame]:
+    side = 2 * radius * CLOSE_UP_DIAMETERS
+    return raster.square(centre, side, CLOSE_UP_SIZE), Frame.square(centre, side, CLOSE_UP_SIZE // CLOSE_UP_STRIDE)
+
+
+def _disc(maps: Array, cells: Frame) -> tuple[Point, float]:
+    inside = probability(2 * maps[Layer.DISC]) + 1e-4
+    return weighted_centre(inside, cells), max(math.sqrt(inside.sum() / math.pi), 4) * cells.step

@@ -1,0 +1,1 @@
+"""Training the default method. Only this package imports PyTorch."""

@@ -1,0 +1,186 @@
+"""Fit the CRF's weights, the intervals and the screening model on photographs that the networks never saw."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+from scipy.ndimage import gaussian_filter1d
+from scipy.optimize import minimize, nnls
+
+from cupola.arrays import Array
+from cupola.evaluation.metrics import vertical_ratio
+from cupola.geometry.frames import Raster
+from cupola.geometry.masks import trace
+from cupola.geometry.outlines import Outlines, radii
+from cupola.io.labelled import Labelled, read_mask
+from cupola.io.photographs import read_photograph
+from cupola.measures.measurements import measure
+from cupola.methods.base import Evidence, Refusal
+from cupola.methods.learned.calibration import Calibration
+from cupola.methods.learned.doubt import hardness, softness
+from cupola.methods.learned.locator import Location
+from cupola.methods.learned.method import Learned, risk_terms
+from cupola.methods.learned.outliner import Reading
+from cupola.methods.learned.terms import RAYS
+from cupola.pipeline import boundaries
+
+COVERAGE = 0.9
+SMOOTHNESS_GRID = (0.01, 0.03, 0.1, 0.3)
+DEPTH_GRID = (0.1, 0.3, 1.0, 3.0)
+FEWEST_OUTLINED = 8
+FEWEST_OF_A_CLASS = 10
+
+
+@dataclass(frozen=True)
+class Case:
+    """A held-out photograph as a model read it."""
+
+    row: Labelled
+    method: Learned
+    location: Location
+    reading: Reading
+    reference: Outlines | None
+    softened: bool
+    """A blurred copy, which shows how the error grows on hard photographs."""
+
+    def evidence(self, calibration: Calibration) -> Evidence:
+        return replace(self.method, calibration=calibration).weigh(self.location, self.reading)
+
+    def reference_labels(self, evidence: Evidence) -> Array:
+        assert self.reference is not None
+        grid = evidence.grid
+        return (
+            np.stack([radii(part, grid.pole, RAYS) for part in (self.reference.disc, self.reference.cup)]) / grid.step
+        )
+
+
+def read_cases(method: Learned, rows: Sequence[Labelled]) -> Iterator[Case]:
+    rng = np.random.default_rng(0)
+    for row in rows:
+        photograph = read_photograph(row.image)
+        seen = method.read(photograph)
+        if isinstance(seen, Refusal):
+            continue
+        reference = None
+        if row.disc_mask and row.cup_mask:
+            reference = Outlines(trace(read_mask(row.disc_mask)), trace(read_mask(row.cup_mask)))
+        yield Case(row, method, *seen, reference, softened=False)
+        if reference:
+            raster = photograph.raster
+            sigma = rng.uniform(0.01, 0.035) * 2 * seen[1].radius / raster.frame.step
+            blurred = Raster(cv2.GaussianBlur(raster.values, (0, 0), sigma), raster.frame)
+            seen = method.read(replace(photograph, raster=blurred))
+            if not isinstance(seen, Refusal):
+                yield Case(row, method, *seen, reference, softened=True)
+
+
+def calibrate(cases: Sequence[Case], start: Calibration, *, refit: bool) -> Calibration:
+    """With `refit`, fit everything; else keep the start's shapes and only rescale its doubt, as a few cases allow."""
+    outlined = [case for case in cases if case.reference]
+    calibration = start
+    if sum(not case.softened for case in outlined) >= FEWEST_OUTLINED:
+        if refit:
+            calibration = _fit_crf([case for case in outlined if not case.softened], calibration)
+        calibration = _fit_doubt(outlined, calibration, refit=refit)
+    diagnosed = [case for case in cases if case.row.glaucoma is not None and not case.softened]
+    classes = Counter(case.row.glaucoma for case in diagnosed)
+    return _fit_risk(diagnosed, calibration) if min(classes[True], classes[False]) >= FEWEST_OF_A_CLASS else calibration
+
+
+def risk_table(cases: Sequence[Case], calibration: Calibration) -> Array:
+    """Each case's `risk_terms`."""
+    evidences = (case.evidence(calibration) for case in cases)
+    return np.array([risk_terms(measure(e.grid.outlines(*boundaries(e))), e.cues) for e in evidences])
+
+
+def _source_weights(cases: Sequence[Case]) -> Array:
+    """Small sources count for more than their size, though not as much as large ones."""
+    sizes = Counter(case.row.source for case in cases)
+    return np.array([sizes[case.row.source] ** -0.5 for case in cases])
+
+
+def _fit_crf(cases: Sequence[Case], start: Calibration) -> Calibration:
+    references, drops = [], []
+    for case in cases:
+        evidence = case.evidence(start)
+        references.append(case.reference_labels(evidence))
+        labels = np.minimum(references[-1].round().astype(int), evidence.grid.labels - 1)
+        at_disc, at_cup = evidence.energy.depth[np.arange(RAYS), labels]
+        drops.append(at_cup - at_disc)
+    # The eye is not always known, so each ray is pooled with its mirror image.
+    pooled = np.concatenate([drops, np.array(drops)[:, (RAYS // 2 - np.arange(RAYS)) % RAYS]])
+    means, spreads = (gaussian_filter1d(values, 2, mode="wrap") for values in (pooled.mean(0), pooled.std(0) + 0.02))
+    start = replace(start, drop_means=_rounded(means), drop_spreads=_rounded(spreads))
+
+    def overlap(calibration: Calibration) -> float:
+        found, wanted = (
+            np.array([boundaries(case.evidence(calibration)) for case in cases]) ** 2,
+            np.array(references) ** 2,
+        )
+        dice = (2 * np.minimum(found, wanted).sum(2) + 1) / ((found + wanted).sum(2) + 1)
+        return float(dice.sum(1) @ _source_weights(cases))
+
+    for name, grid in (
+        ("disc_smoothness", SMOOTHNESS_GRID),
+        ("cup_smoothness", SMOOTHNESS_GRID),
+        ("depth_weight", DEPTH_GRID),
+    ):
+        start = max((replace(start, **{name: value}) for value in grid), key=overlap)  # type: ignore[arg-type]
+    return start
+
+
+def _fit_doubt(cases: Sequence[Case], start: Calibration, *, refit: bool) -> Calibration:
+    terms, errors, misses = [], [], []
+    for case in cases:
+        assert case.reference is not None
+        evidence = case.evidence(start)
+        labels, soft = boundaries(evidence), softness(evidence)
+        vcdr = vertical_ratio(evidence.grid.outlines(*labels))
+        terms.append(hardness(evidence, soft, vcdr))
+        errors.append(abs(vcdr - vertical_ratio(case.reference)))
+        misses.append(abs(labels - case.reference_labels(evidence)) / (soft + 1e-3))
+    weights, hard = _source_weights(cases), np.array(terms)
+    shape = np.array(start.interval)
+    if refit:
+        shape = nnls(hard * weights[:, None] ** 0.5, np.array(errors) * weights**0.5)[0] + np.eye(len(shape))[0] * 0.002
+    sharp = np.array([not case.softened for case in cases])
+    # Split conformal prediction: the fewer the cases, the higher the quantile that the promise needs.
+    level = min(COVERAGE * (1 + 1 / sharp.sum()), 1)
+    scale = np.quantile((errors / (hard @ shape))[sharp], level, weights=weights[sharp], method="inverted_cdf")
+    band = np.quantile(np.array(misses)[sharp], COVERAGE, axis=(0, 2))
+    return replace(start, interval=_rounded(shape * scale), band=_rounded(band))
+
+
+def _fit_risk(cases: Sequence[Case], start: Calibration) -> Calibration:
+    """Each source's two classes weigh the same, so the log odds are a likelihood ratio that owes nothing to cameras."""
+    cells = Counter((case.row.source, case.row.glaucoma) for case in cases)
+    worth = {source: min(cells[source, True], cells[source, False]) for source, _ in cells}
+    weights = np.array([worth[case.row.source] / cells[case.row.source, case.row.glaucoma] for case in cases])
+    if not weights.any():
+        return start
+    terms, ill = risk_table(cases, start), np.array([case.row.glaucoma for case in cases])
+    return replace(
+        start,
+        risk=_logistic(terms, ill, weights),
+        risk_from_shape=_logistic(terms[:, :-1], ill, weights),
+        threshold=0.0,
+    )
+
+
+def _logistic(terms: Array, ill: Array, weights: Array) -> tuple[float, ...]:
+    """Ridge logistic regression in which no sign of damage may count in the eye's favour."""
+    spread, signs = terms.std(axis=0), np.where(ill, 1, -1)
+
+    def loss(coefficients: Array) -> float:
+        return float(
+            weights @ np.logaddexp(0, -signs * (terms @ coefficients)) + ((coefficients * spread) ** 2).sum() / 2
+        )
+
+    bounds = [(None, None)] + [(0, None)] * (terms.shape[1] - 1)
+    return _rounded(minimize(loss, np.zeros(terms.shape[1]), bounds=bounds).x)
+
+
+def _rounded(values: Array) -> tuple[float, ...]:
+    return tuple(round(float(value), 4) for value in values)
