@@ -27,6 +27,7 @@ HEADERS = {
     "ophthalmic": {"SOPClassUID": OP, "NumberOfFrames": 1, "PixelSpacing": [0.018, 0.018], "ImageLaterality": "L"},
     "two frames": {"SOPClassUID": OP, "NumberOfFrames": 2},
     "frame of reference": {"SOPClassUID": VL, "FrameOfReferenceUID": "1.2.826.0.1.3680043.8.498.7"},
+    "lossy": {"SOPClassUID": VL, "LossyImageCompression": "01"},
     "capture": {"SOPClassUID": uid.SecondaryCaptureImageStorage},
     "anonymised": {"SOPClassUID": VL, **dict.fromkeys(("PatientName", "PatientID", "StudyDate", "Modality"))},
 }
@@ -87,7 +88,7 @@ def assert_valid(objects):
 def test_every_kind_of_source_gives_valid_objects_in_its_study(store, kind):
     data = dicom_file(**HEADERS[kind])
     add_known(store, "IM0001", known_analysis(0.5, **SCALED), data)
-    add_known(store, "not dicom.jpg", known_analysis(0.5))
+    add_known(store, "not dicom", known_analysis(0.5))
     source, objects = pydicom.dcmread(BytesIO(data)), exported(store)
     assert objects.keys() == {"SEG", "SR"}
     for dataset in objects.values():
@@ -170,6 +171,14 @@ def test_a_source_that_changed_or_went_is_named_and_not_exported(store, tmp_path
     assert "no longer" in reasons["gone"]
     assert "StudyInstanceUID" in reasons["no study"]
     assert not list(tmp_path.glob("out/*"))
+
+
+@pytest.mark.filterwarnings("ignore:Invalid value")
+def test_a_cameras_own_irregular_values_are_carried_over_unchanged(store):
+    irregular = {"PatientSex": "U", "PatientBirthDate": "00000000", "StudyTime": "9:30", "PatientName": "Zoe Miller"}
+    add_known(store, "a.dcm", known_analysis(0.5), dicom_file(**HEADERS["capture"], **irregular))
+    objects = exported(store)
+    assert [{name: dataset[name].value for name in irregular} for dataset in objects.values()] == [irregular] * 2
 
 
 def test_a_run_without_dicom_is_told_so(store, tmp_path):

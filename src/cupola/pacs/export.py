@@ -22,43 +22,40 @@ def export_dicom(store: Store, out: Path) -> Exported:
     """Write the result in force of each DICOM input, in place of the files that an earlier export made of it."""
     exported, setup = Exported(), store.setup
     for record in store.records():
-        if not _from_dicom(record):
-            continue
-        objects: dict[str, Dataset] = {}
         try:
-            objects = _objects(record, setup)
-            exported.count += 1
+            if not _may_be_dicom(record.path) or not is_dicom(data := unchanged_source(record)):
+                continue
+            objects = _objects(record, data, setup)
         except CupolaError as error:
             exported.left_out.append((str(record.path), str(error)))
+            continue
+        exported.count += 1
         for kind in ("seg", "sr"):
             file = out / f"cupola-{record.id}-{str(record.content_hash)[:12]}-{kind}.dcm"
             if kind in objects:
                 with replacing(file) as partial:
                     objects[kind].save_as(partial, enforce_file_format=True)
-            elif objects:
+            else:
                 file.unlink(missing_ok=True)
     if not exported.count and not exported.left_out:
         raise CupolaError(f"no input of {store.folder} is a DICOM file, so there is no study to add results to")
     return exported
 
 
-def _from_dicom(record: Record) -> bool:
+def _may_be_dicom(path: Path) -> bool:
     """By its name, which outlasts the file, or else by its first bytes."""
-    if record.path.suffix.lower() not in Image.registered_extensions():
+    if path.suffix.lower() not in Image.registered_extensions():
         return True
     try:
-        with record.path.open("rb") as file:
+        with path.open("rb") as file:
             return is_dicom(file.read(512))
     except OSError:
         return False
 
 
-def _objects(record: Record, setup: Setup) -> dict[str, Dataset]:
+def _objects(record: Record, data: bytes, setup: Setup) -> dict[str, Dataset]:
     if record.analysis.status == "error":
         raise UnreadableError(record.analysis.reason)
-    data = unchanged_source(record)
-    if not is_dicom(data):
-        raise UnreadableError("it is not a DICOM file")
     # The libraries' complaints about a header quote its values, which may be the patient's name.
     with warnings.catch_warnings(action="ignore"):
         try:
@@ -67,4 +64,4 @@ def _objects(record: Record, setup: Setup) -> dict[str, Dataset]:
             objects = {"seg": segmentation(subject, outlines)} if outlines else {}
             return objects | {"sr": structured_report(subject, list(objects.values()))}
         except (ValueError, TypeError) as error:
-            raise UnreadableError("its header holds a patient or study value that DICOM does not allow") from error
+            raise UnreadableError("its header holds a value that DICOM does not allow") from error

@@ -1,7 +1,5 @@
 """The disc and the cup as a DICOM Segmentation."""
 
-from copy import deepcopy
-
 import highdicom as hd
 import numpy as np
 from pydicom import Dataset
@@ -14,7 +12,6 @@ from cupola.render.surface import CUP_COLOUR, DISC_COLOUR
 
 SERIES_NUMBER = 9001
 COLOURS = {"disc": DISC_COLOUR, "cup": CUP_COLOUR}
-GEOMETRY = ("FrameOfReferenceUID", "PixelSpacing", "SharedFunctionalGroupsSequence", "PerFrameFunctionalGroupsSequence")
 
 
 def segmentation(subject: Subject, outlines: Outlines) -> Dataset:
@@ -23,7 +20,7 @@ def segmentation(subject: Subject, outlines: Outlines) -> Dataset:
     masks = {part: fill(getattr(outlines, part), size) for part in codes.PARTS}
     masks = {part: mask for part, mask in masks.items() if part == "disc" or mask.any()}
     result = hd.seg.Segmentation(
-        source_images=[_plain_source(subject.header)],
+        source_images=[subject.stand_in()],
         pixel_array=np.stack(list(masks.values()), axis=-1)[None],
         segmentation_type="BINARY",
         segment_descriptions=[_description(subject, part, number) for number, part in enumerate(masks, 1)],
@@ -32,6 +29,7 @@ def segmentation(subject: Subject, outlines: Outlines) -> Dataset:
         content_creator_name=subject.reviewer if subject.corrected else None,
         **subject.series("outlines", SERIES_NUMBER),
     )
+    result.copy_patient_and_study_information(subject.header)
     # Readers take a spacing only with a slice thickness, which a photograph has not; the source keeps the scale.
     result.SharedFunctionalGroupsSequence[0].pop("PixelMeasuresSequence", None)
     result.PatientOrientation = subject.header.get("PatientOrientation", "")
@@ -39,21 +37,6 @@ def segmentation(subject: Subject, outlines: Outlines) -> Dataset:
         for frame in result.PerFrameFunctionalGroupsSequence:
             frame.DerivationImageSequence[0].SourceImageSequence[0].ReferencedFrameNumber = subject.frames
     return result
-
-
-def _plain_source(header: Dataset) -> Dataset:
-    """The source as one flat picture, whose pixels the segments lie on one for one.
-
-    highdicom expects every multi-frame class to have functional groups, which Ophthalmic Photography has not.
-    """
-    source = deepcopy(header)
-    for name in GEOMETRY:
-        source.pop(name, None)
-    shared = Dataset()
-    shared.PixelMeasuresSequence = [Dataset()]
-    source.SharedFunctionalGroupsSequence = [shared]
-    source.NumberOfFrames = 1
-    return source
 
 
 def _description(subject: Subject, part: str, number: int) -> hd.seg.SegmentDescription:

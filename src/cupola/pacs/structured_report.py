@@ -30,7 +30,7 @@ def structured_report(subject: Subject, companions: Sequence[Dataset]) -> Datase
         imaging_measurements=list(_groups(subject)),
     )
     report = sr.ComprehensiveSR(
-        evidence=[subject.header, *companions],
+        evidence=[subject.stand_in(), *companions],
         content=content[0],
         is_complete=True,
         is_final=subject.accepted,
@@ -39,6 +39,7 @@ def structured_report(subject: Subject, companions: Sequence[Dataset]) -> Datase
         verifying_organization=subject.header.get("InstitutionName") or "Not stated",
         **subject.series("report", SERIES_NUMBER),
     )
+    report.copy_patient_and_study_information(subject.header)
     if subject.accepted and subject.record.review:
         signed = datetime.fromisoformat(subject.record.review.time)
         report.VerifyingObserverSequence[0].VerificationDateTime = f"{signed:%Y%m%d%H%M%S%z}"

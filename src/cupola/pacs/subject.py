@@ -18,23 +18,21 @@ from cupola.errors import UnreadableError
 from cupola.pacs.codes import PRIVATE_SCHEME
 
 IDENTITY = ("StudyInstanceUID", "SeriesInstanceUID", "SOPInstanceUID")
-MAY_BE_EMPTY = (
+PATIENT_AND_STUDY = (
     *("PatientID", "PatientName", "PatientBirthDate", "PatientSex"),
     *("AccessionNumber", "StudyID", "StudyDate", "StudyTime", "ReferringPhysicianName"),
 )
+LOSSY = ("LossyImageCompression", "LossyImageCompressionRatio", "LossyImageCompressionMethod")
 NAMESPACE = uuid.UUID("6f1d3c0e-5b0a-4c57-9a43-0c7e1d2b8a61")
 
 
 def read_header(data: bytes) -> Dataset:
-    """A source's header as text, with the empty attributes that anonymisers drop put back."""
+    """A source's header, with its text decoded so that it can be written again as UTF-8."""
     header = pydicom.dcmread(BytesIO(data), force=True, stop_before_pixels=True)
     if missing := [name for name in IDENTITY if not header.get(name)]:
         raise UnreadableError(f"its header has no {' or '.join(missing)}, so nothing can refer to it")
     header.remove_private_tags()
     header.decode()
-    for name in MAY_BE_EMPTY:
-        header.setdefault(name, "")
-    header.setdefault("Modality", "OP")
     return header
 
 
@@ -78,6 +76,21 @@ class Subject:
     def _content(self) -> str:
         review = self.record.review
         return f"{self.header.SOPInstanceUID} {self.version} {encode(self.record.analysis)} {encode(review)}"
+
+    def stand_in(self) -> Dataset:
+        """The source as highdicom can take it: one flat picture of nobody, since it refuses odd or missing details.
+
+        It also expects every multi-frame class to have functional groups, which Ophthalmic Photography has not. Use
+        `copy_patient_and_study_information(header)` on what is made from this.
+        """
+        source, shared = Dataset(), Dataset()
+        shared.PixelMeasuresSequence = [Dataset()]
+        kept = (*IDENTITY, *LOSSY, "SOPClassUID", "Rows", "Columns")
+        values: dict[Any, Any] = {name: self.header.get(name) for name in kept if self.header.get(name)}
+        values |= {"Modality": "OP", "NumberOfFrames": 1, "SharedFunctionalGroupsSequence": [shared]}
+        values |= dict.fromkeys(PATIENT_AND_STUDY, "")
+        source.update(values)
+        return source
 
     def uid(self, role: str) -> str:
         """A UID that changes when the result or its review does."""
