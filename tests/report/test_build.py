@@ -61,7 +61,7 @@ def test_the_front_page_counts_and_lists(store):
     assert CliRunner().invoke(app, ["report", str(store.folder)]).exit_code == 0
     text = words(store.folder / "report" / "index.html")
     assert "10 photographs of 4 people: 9 graded, 1 ungradable, 0 not read" in text
-    assert "Refer 2 40.0% of 5 visits Photograph again 1 20.0% of 5 visits No referral 2 40.0%" in text
+    assert "Refer 2 40.0% of 5 visits Retake 1 20.0% of 5 visits No referral 2 40.0%" in text
     assert "0.30 to 0.35: 4, of which 0 referred" in text
     assert "Too blurred at the disc; refocus and retake 1" in text
     referrals = text[text.index("highest probability first") : text.index("Everyone else")]

@@ -17,7 +17,7 @@ from cupola.report.templating import templates
 FRONT_ROWS, PAGE_ROWS = 100, 500
 BINS = 20
 COMMONEST_REASONS = 7
-TITLES = {"refer": "Referrals", "retake": "To photograph again", "all": "Everyone"}
+TITLES = {"refer": "Referrals", "retake": "Retakes", "all": "Everyone"}
 
 
 def cohort_pages(store: Store, cohort: Sequence[Visit]) -> Iterator[tuple[str, str]]:

@@ -23,7 +23,7 @@ from cupola.report.templating import templates
 from cupola.report.wording import standing
 
 DISCS_ACROSS = 1.8
-CLOSE_UP_PX, SURFACE_PX, WHOLE_PX = 400, 224, 288
+CLOSE_UP_PX, SURFACE_PX, WHOLE_PX, UNGRADED_PX = 400, 224, 288, 720
 JPEG_QUALITY = 80
 LISTED_VISITS = 5
 """What fits on the sheet. The trend beside them shows every visit."""
@@ -92,7 +92,7 @@ def _shown_eye(summary: Summary, record: Record) -> ShownEye:
 
 def _pictures(photograph: Photograph, analysis: Analysis) -> dict[str, Any]:
     outlines = analysis.outlines
-    whole = whole_picture(photograph, WHOLE_PX if outlines else CLOSE_UP_PX)
+    whole = whole_picture(photograph, WHOLE_PX if outlines else UNGRADED_PX)
     pictures: dict[str, Any] = {"whole": _inline(whole)}
     if outlines is None:
         return pictures
