@@ -113,7 +113,7 @@ def test_a_note_does_not_move_outlines_accepted_under_an_earlier_model(client, s
         {"correction": {"drawn": "both", "pins": []}},
         {"correction": {"pins": []}},
         {"correction": {"pins": [{"boundary": "cup", "x": 1e300, "y": 0}]}},
-        {"correction": {"pins": [{"boundary": "cup", "x": "NaN", "y": 0}]}},
+        {"correction": {"pins": [{"boundary": "cup", "x": 100, "y": 300, "side_degrees": "NaN"}]}},
     ],
 )
 def test_a_review_that_makes_no_sense_is_refused_and_not_kept(client, said):

@@ -151,6 +151,22 @@ def test_a_second_tab_cannot_overwrite_the_first(served, browser, page):
     assert [review.verdict for review in store.history(3)] == ["refer"]
 
 
+def test_a_note_outlasts_a_save_that_failed(served, page):
+    store, address = served
+    show(page, address, 7)
+    page.fill("#reviewer", "")
+    page.fill("#note", MARKUP)
+    page.keyboard.press("Enter")
+    expect(page.locator("#toast")).to_contain_text("Not saved")
+    page.fill("#reviewer", "CD")
+    page.click("[data-command=cannotGrade]")
+    page.fill("#other-cause", "lashes, 1 or 2")
+    page.keyboard.press("Enter")
+    expect(page.locator("#toast")).to_contain_text("Cannot grade")
+    [review] = store.history(7)
+    assert (review.reviewer, review.note, review.cause) == ("CD", MARKUP, "lashes, 1 or 2")
+
+
 def test_draw_a_missed_disc_then_reset_and_undo(served, page):
     store, address = served
     show(page, address, 4)

@@ -1,10 +1,12 @@
+from contextlib import suppress
+
 import numpy as np
 import pytest
 
 from cupola.crf.energy import Energy
 from cupola.errors import CupolaError
 from cupola.geometry.frames import Frame, Raster
-from cupola.geometry.outlines import radii, ray_directions
+from cupola.geometry.outlines import area, radii, ray_directions
 from cupola.geometry.polar import PolarGrid
 from cupola.methods.base import Evidence
 from cupola.review.bending import Pin
@@ -78,6 +80,19 @@ def test_a_side_can_be_dragged_past_the_middle_and_past_the_other_side():
         assert outlines.cup[:, 0].max() == pytest.approx(x, abs=4)
         assert np.hypot(*(outlines.cup - (x, GRID.pole[1])).T).min() < 0.6
         assert np.hypot(*(outlines.disc - GRID.pole).T) == pytest.approx(DISC, abs=1)
+
+
+def test_wild_pins_give_a_cup_within_a_disc_or_a_plain_refusal():
+    random = np.random.default_rng(0)
+    for _ in range(150):
+        pins = [
+            Pin(part, *(GRID.pole + random.normal(0, spread, 2)), random.choice([None, random.uniform(0, 360)]))
+            for part, spread in (("disc", 90), ("cup", random.choice([0, 2, 40, 200])))
+            for _ in range(random.integers(0, 4 if part == "disc" else 9))
+        ]
+        with suppress(CupolaError):
+            outlines, _ = solve_pinned(sure_of(random.choice([0, 3, 50, 100])), pins)
+            assert 0 <= area(outlines.cup) <= 1.001 * area(outlines.disc) < np.inf
 
 
 def test_a_pin_reaches_beyond_where_the_method_looked():

@@ -51,10 +51,13 @@ def bend(outline: Array, seed: Point, pins: Sequence[Pin]) -> tuple[Array, list[
         apart = _chord(angles[:, None] - angles)
         if (replaced := np.triu(apart < SAME_PLACE, 1).any(axis=1)).any():
             return bend(outline, seed, [kept for n, kept in enumerate(pins) if n >= count or not replaced[n]])
+        largest = sizes.max()
         present = np.interp(angles, ANGLES, sizes, period=2 * np.pi)
         length = REACH * (1 + GROWTH * abs(wanted[-1] - present[-1]) / sizes.mean())
         weights = np.linalg.solve(_likeness(apart / length), np.log(wanted / present))
         sizes = sizes * np.exp(_likeness(_chord(ANGLES[:, None] - angles) / length) @ weights)
+        # Between pins that contradict each other the curve can swing without bound.
+        sizes = np.minimum(sizes, 2 * max(wanted.max(), largest))
         bent = ray_directions(RAYS) * sizes[:, None] + centre
     return bent, list(pins)
 

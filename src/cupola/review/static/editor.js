@@ -12,6 +12,12 @@ const contentOf = (review) => Object.fromEntries(Object.keys(UNREVIEWED).map((ke
 export class Editor {
   /** While an outline is being drawn: {boundary, correction}, not yet saved. */
   drawing = null;
+  /** A note that is not saved yet. It goes with every save until one succeeds. */
+  typed = null;
+  /** Why the last preview gave no outlines. */
+  objection = null;
+  /** Whether someone else has saved first. Nothing more is sent after that. */
+  stale = false;
   #undo = [];
   #saving = Promise.resolve();
   #unsaved = 0;
@@ -40,7 +46,7 @@ export class Editor {
   /** Save a change on top of the edits before it. Resolves to whether it was saved. */
   save(change, { undoable = true } = {}) {
     const before = this.content;
-    const content = (this.content = { ...before, ...change });
+    const content = (this.content = { ...before, note: this.typed ?? before.note, ...change });
     this.#forgetPreviews();
     this.#unsaved++;
     return (this.#saving = this.#saving.then(async () => {
@@ -50,6 +56,7 @@ export class Editor {
         if (this.stale) return false;
         if (!body.reviewer) throw new Error("enter the reviewer's name at the top of the page.");
         this.photo = await call("PUT", `photographs/${id}/review`, body);
+        if (content.note === this.typed) this.typed = null;
         if (undoable) this.#undo.push(before);
         return true;
       } catch (error) {

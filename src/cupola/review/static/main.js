@@ -210,9 +210,9 @@ $("other-cause").addEventListener("keydown", (event) => {
   $("other").click();
 });
 $("note").addEventListener("blur", () => {
-  if (!idle() || $("note").value === editor.content.note) return;
+  if (!idle() || $("note").value === (editor.typed ?? editor.content.note)) return;
   editor.typed = $("note").value;
-  editor.save({ note: editor.typed });
+  editor.save({});
 });
 $("reviewer").value = sessionStorage.reviewer ?? $("reviewer").value;
 $("reviewer").addEventListener("change", () => (sessionStorage.reviewer = $("reviewer").value));

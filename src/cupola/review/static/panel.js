@@ -58,7 +58,7 @@ export function showReview({ review, refer }, editor) {
   for (const button of document.querySelectorAll("[data-verdict]")) {
     button.setAttribute("aria-pressed", button.dataset.verdict === review?.verdict);
   }
-  if (document.activeElement !== $("note")) $("note").value = editor.content.note;
+  if (document.activeElement !== $("note")) $("note").value = editor.typed ?? editor.content.note;
   const when = review && new Date(review.time).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "short" });
   const waiting = `Not reviewed.${refer ? " Accepting keeps the referral." : ""}`;
   $("signature").textContent = review ? `${VERDICTS[review.verdict] ?? "Edited"} by ${review.reviewer}, ${when}` : waiting;
