@@ -64,9 +64,10 @@ def _sheets(store: Store, cohort: Sequence[Visit]) -> Iterator[Sheet]:
     results = {row["path"]: _digest(row) for row in store.rows()}
     for _, group in groupby(cohort, lambda visit: visit.patient or visit.photographs[0].id):
         history = list(group)
+        person = _digest(recipe, history)
         for position, visit in enumerate(history):
             sources = [(results.get(row.path), stamp(Path(row.path))) for row in shown(visit)]
-            yield Sheet(history, position, _digest(recipe, history, sources))
+            yield Sheet(history, position, _digest(person, sources))
 
 
 def _digest(*parts: object) -> str:

@@ -25,8 +25,8 @@ from cupola.report.wording import standing
 DISCS_ACROSS = 1.8
 CLOSE_UP_PX, SURFACE_PX, WHOLE_PX, UNGRADED_PX = 400, 224, 288, 720
 JPEG_QUALITY = 80
-LISTED_VISITS = 5
-"""What fits on the sheet. The trend beside them shows every visit."""
+LISTED_VISITS, CHARTED_VISITS = 5, 20
+"""What fits on the sheet."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,14 +56,19 @@ def shown(visit: Visit) -> list[Summary]:
 def render_sheet(store: Store, history: Sequence[Visit], index: int, *, fingerprint: str | None = None) -> str:
     """The sheet of one of a person's visits. With a fingerprint it is part of a report, and links to its neighbours."""
     visit, eyes = history[index], shown(history[index])
-    first = max(0, index + 1 - LISTED_VISITS)
+
+    def nearest(count: int) -> Sequence[Visit]:
+        first = max(0, index + 1 - count)
+        return history[first : first + count]
+
     page = templates().get_template("sheet.html")
     return page.render(
         visit=visit,
         eyes=[_shown_eye(row, store.record(row.id)) for row in eyes],
         others=sorted((row for row in visit.photographs if row not in eyes), key=lambda row: not row.refer),
-        history=history,
-        listed=[(other, sheet_name(other)) for other in history[first : first + LISTED_VISITS]],
+        visit_count=len(history),
+        charted=nearest(CHARTED_VISITS),
+        listed=[(other, sheet_name(other)) for other in nearest(LISTED_VISITS)],
         large_asymmetry=LARGE_ASYMMETRY,
         setup=store.setup,
         fingerprint=fingerprint,
