@@ -116,6 +116,13 @@ def test_a_call_that_always_hangs_is_given_up(monkeypatch):
             workers.call(time.sleep, 600)
 
 
+def test_the_solver_is_compiled_by_one_worker_for_all(photos, tmp_path):
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path), "NUMBA_DEBUG_CACHE": "1", "PYTHONUNBUFFERED": "1"}
+    done = command("analyze", *sorted(photos.iterdir())[:4], "--out", tmp_path / "out", "--jobs", 2, env=environment)
+    events = [line.split()[2] for line in done.stderr.splitlines() if "] data " in line and "_sweep" in line]
+    assert events == ["saved", "loaded"]
+
+
 def test_a_store_that_cannot_grow(photos, tmp_path, undisturbed):
     def limit():
         resource.setrlimit(resource.RLIMIT_FSIZE, (500_000, 500_000))

@@ -1,5 +1,6 @@
 """A worker process: `python -m cupola.batch.worker`. It answers pickled calls until its input closes."""
 
+import gc
 import os
 import pickle
 import signal
@@ -9,9 +10,13 @@ from typing import Any
 from cupola.errors import CupolaError
 from cupola.settings import Settings
 
+BLAS = "scipy.linalg.cython_blas"
+
 
 def prepare(settings: Settings) -> None:
-    """Import and load all that the first photograph will need."""
+    """Import and load all that the first photograph will need, but for the solver."""
+    # Loading makes many objects and little garbage, so collecting waits until the solver is loaded too.
+    gc.disable()
     import cv2
 
     import cupola.batch.work
@@ -20,6 +25,22 @@ def prepare(settings: Settings) -> None:
 
     cv2.setNumThreads(1)
     load_method(settings.method, settings.model)
+
+
+def load_solver() -> None:
+    """Solve the smallest of problems, which on a new install compiles the solver into Numba's cache."""
+    import numpy as np
+
+    from cupola.crf.energy import Energy
+    from cupola.crf.solver import solve
+
+    # Numba imports SciPy's linear algebra just to see if it is there, which is an eighth of a worker's start.
+    hidden = sys.modules.setdefault(BLAS, None) is None  # type: ignore[arg-type]
+    solve(Energy(*np.zeros((6, 3, 2))))
+    if hidden:
+        del sys.modules[BLAS]
+    gc.freeze()
+    gc.enable()
 
 
 def serve() -> None:

@@ -13,7 +13,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import IO, Any, Self, TypeVar, cast
 
-from cupola.batch.worker import prepare
+from cupola.batch.worker import load_solver, prepare
 from cupola.errors import CupolaError
 from cupola.settings import Settings
 
@@ -22,7 +22,7 @@ T = TypeVar("T")
 TIMEOUT_SECONDS = 60.0
 START_SECONDS = 120.0
 FIRST_CALL_SECONDS = 120.0
-"""More for a worker's first photograph, which may have to compile the solver."""
+"""More for a worker's first photograph, which may have to compile code."""
 IDLE_SECONDS = 300.0
 """A worker ends when it has had no call for this long, as on a cluster whose client was killed."""
 TICK_SECONDS = 0.5
@@ -58,10 +58,15 @@ class Worker:
         threading.Thread(target=self._watch, daemon=True).start()
         self._send(prepare, (settings,))
 
-    def call(self, function: Callable[..., T], arguments: tuple[Any, ...], timeout: float) -> T:
+    def await_start(self) -> None:
         if not self.ready:
             self._receive(START_SECONDS)
+            self._send(load_solver, ())
+            self._receive(START_SECONDS)
             self.ready = True
+
+    def call(self, function: Callable[..., T], arguments: tuple[Any, ...], timeout: float) -> T:
+        self.await_start()
         self._send(function, arguments)
         answer: T = self._receive(timeout if self._used else timeout + FIRST_CALL_SECONDS)
         self._used = True
@@ -117,7 +122,8 @@ class Workers:
         self._all: list[Worker] = []
         self._idle: list[Worker] = []
         self._lock = threading.Lock()
-        self._closed = False
+        self._compiling = threading.Lock()
+        self._closed = self._compiled = False
 
     def __enter__(self) -> Self:
         return self
@@ -134,6 +140,11 @@ class Workers:
         for last in (False, True):
             worker = self._take(fresh=last)
             try:
+                # One worker compiles while the others load their libraries; they then find its work in the cache.
+                with self._compiling:
+                    if not self._compiled:
+                        worker.await_start()
+                        self._compiled = True
                 answer = worker.call(function, arguments, self.timeout)
             except WorkerLostError as error:
                 if last and not worker.ready:

@@ -1,5 +1,6 @@
 """`cupola analyze`."""
 
+import os
 import signal
 import sqlite3
 import sys
@@ -54,6 +55,8 @@ def analyze(
     with _stopping(), Workers(settings, timeout=timeout) as workers:
         if not scheduler:
             workers.warm()
+        # This process does no linear algebra, and OpenBLAS would start a spinning thread on every core.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
         from cupola.batch.run import run_batch
 
         with _progress() as progress:

@@ -7,16 +7,14 @@ own ring, and the other ring's node on its own ray.
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 
 from cupola.arrays import Array
 from cupola.crf.energy import Energy
+from cupola.kernels import kernel
 
 DISC, CUP = 0, 1
 PREVIOUS, NEXT, ACROSS = 0, 1, 2
 HUGE = np.float32(1e30)
-
-kernel = njit(cache=True, fastmath=True, nogil=True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -166,5 +164,5 @@ def _decode(unary: Array, smoothness: Array, rungs: Array, messages: Array, chos
                     cost += rungs[ray, chosen[DISC, ray], i]
                 if cost + ahead < least:
                     least, paid, chosen[ring, ray] = cost + ahead, cost, i
-            total += paid
+            total += float(paid)
     return total
