@@ -91,6 +91,35 @@ def test_a_deep_tiff_is_turned_once_and_never_misread(tmp_path):
     assert (pixels(tmp_path / "a.tif") == PIXELS).all()
 
 
+@pytest.mark.parametrize("kind", [np.uint8, np.uint16])
+@pytest.mark.parametrize(
+    "layout",
+    [{}, {"rowsperstrip": 7}, {"tile": (64, 64)}, {"tile": (64, 304)}, {"byteorder": ">"}, {"compression": "zlib"}],
+)
+def test_a_tiff_reads_alike_however_it_is_laid_out(tmp_path, kind, layout):
+    tifffile = pytest.importorskip("tifffile")
+    tifffile.imwrite(tmp_path / "a.tif", PIXELS * kind(np.iinfo(kind).max // 255), photometric="rgb", **layout)
+    assert (pixels(tmp_path / "a.tif") == PIXELS).all()
+    data = (tmp_path / "a.tif").read_bytes()
+    with pytest.raises(UnreadableError, match="damaged"):
+        decode_photograph(data[: len(data) // 2])
+
+
+def test_a_large_deep_tiff_is_reduced_in_place_and_brightness(tmp_path):
+    values = np.zeros((1803, 2001, 3), np.uint16)
+    values[401:440, 1200:1251] = 4095
+    cv2.imwrite(tmp_path / "a.tif", values, [cv2.IMWRITE_TIFF_COMPRESSION, 1])
+    reduced, full = read_photograph(tmp_path / "a.tif"), read_photograph(tmp_path / "a.tif", full_size=True)
+    assert reduced.size == (2001, 1803) and reduced.raster.frame.step == 2 and reduced.raster.values.max() == 255
+    assert centre(reduced.raster) == pytest.approx((1225, 420), abs=0.1)
+    assert (full.raster.values == values // 16).all()
+
+
+def centre(raster):
+    moments = cv2.moments(raster.values[..., 1])
+    return raster.frame.to_original((moments["m10"] / moments["m00"], moments["m01"] / moments["m00"]))
+
+
 @pytest.mark.parametrize("orientation", [1, 3, 6, 7])
 def test_a_reduced_jpeg_leads_back_to_the_upright_original(tmp_path, orientation):
     spot = np.zeros((1803, 2001, 3), np.uint8)
@@ -99,11 +128,6 @@ def test_a_reduced_jpeg_leads_back_to_the_upright_original(tmp_path, orientation
     reduced, full = read_photograph(path), read_photograph(path, full_size=True)
     assert (reduced.raster.frame.step, full.raster.frame.step) == (2, 1)
     assert reduced.size == full.size == full.raster.values.shape[1::-1]
-
-    def centre(raster):
-        moments = cv2.moments(raster.values[..., 1])
-        return raster.frame.to_original((moments["m10"] / moments["m00"], moments["m01"] / moments["m00"]))
-
     assert centre(reduced.raster) == pytest.approx(centre(full.raster), abs=0.1)
 
 

@@ -97,7 +97,7 @@ def _pixels(dataset: pydicom.Dataset) -> Pixels:
     if not decodable:
         raise UnreadableError(f"no decoder is installed for {syntax.name}; export it uncompressed")
     # pydicom has converted YBR to RGB here.
-    values, bits = pixel_array(dataset, index=0), dataset.BitsStored
+    values, bits = pixel_array(dataset, index=0, view_only=True), dataset.BitsStored
     if dataset.PhotometricInterpretation == "PALETTE COLOR":
         return to_rgb(apply_color_lut(values, dataset))
     pixels = to_rgb(values, bits)

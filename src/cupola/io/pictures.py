@@ -15,9 +15,11 @@ from cupola.photograph import Photograph
 
 MAX_MEGAPIXELS = 100
 SHORT_SIDE = 900
-"""A JPEG is decoded at a half, a quarter or an eighth while its short side keeps this many pixels."""
+"""A picture may be decoded at a half, a quarter or an eighth while its short side keeps this many pixels."""
 BAND = 64
 FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP", "JPEG2000", "PPM", "GIF")
+RAW_BYTES = {("RGB", 0): 1, ("RGB;16L", 0): 2}
+"""The size of a sample, for Pillow's layouts (mode and stride) that NumPy can take as they are."""
 TURNS = {2: "x", 3: "xy", 4: "y", 5: "t", 6: "tx", 7: "txy", 8: "ty"}
 """What makes each EXIF orientation upright: transpose, then mirror along x, then along y."""
 TABLE_AND_NOTE_MARKERS = frozenset({0xC4, 0xDB, 0xDD, 0xFE, *range(0xE0, 0xF0)})
@@ -50,7 +52,8 @@ def decode_picture(data: bytes, *, full_size: bool, exif: bool = True) -> tuple[
     with open_picture(data) as image:
         if _is_plain_png(data, image):
             return Photograph.from_pixels(_with_opencv(data, turn=exif)), 1
-        pixels, factor = _fast_jpeg(data, image, full_size) or (_pixels(data, image), 1)
+        quick = _fast_jpeg(data, image, full_size) or _raw_tiff(data, image, full_size)
+        pixels, factor = quick or (_pixels(data, image), 1)
         # Asked after decoding, since Pillow turns a TIFF itself and then drops the tag.
         turns = TURNS.get(image.getexif().get(ExifTags.Base.Orientation, 1), "") if exif else ""
         return _upright(pixels, factor, image.size, turns), _pages(image)
@@ -77,7 +80,11 @@ def _bits_used(values: Array) -> int:
     brightest = int(values.max())
     bits = next((bits for bits in (8, 10, 12, 14) if brightest < 2**bits), 16)
     # Eight bits widened to sixteen are multiples of 257: that picture is dark, not shallow.
-    return bits if bits < 16 and (values % 257).any() else 16
+    return bits if bits < 16 and any((row % 257).any() for row in values) else 16
+
+
+def _reduction(size: tuple[int, int]) -> int:
+    return next((factor for factor in (8, 4, 2) if min(size) >= factor * SHORT_SIDE), 1)
 
 
 def _fast_jpeg(data: bytes, image: Image.Image, full_size: bool) -> tuple[Pixels, int] | None:
@@ -87,8 +94,7 @@ def _fast_jpeg(data: bytes, image: Image.Image, full_size: bool) -> tuple[Pixels
     """
     if image.format not in ("JPEG", "MPO"):
         return None
-    factors = (8, 4, 2) if not full_size and _is_dct(data) else ()
-    factor = next((factor for factor in factors if min(image.size) >= factor * SHORT_SIDE), 1)
+    factor = _reduction(image.size) if not full_size and _is_dct(data) else 1
     width, height = (-(-side // factor) for side in image.size)
     try:
         pixels = simplejpeg.decode_jpeg(data, min_width=width, min_height=height, strict=True)
@@ -106,6 +112,29 @@ def _is_dct(data: bytes) -> bool:
     while data[at : at + 1] == b"\xff" and data[at + 1] in TABLE_AND_NOTE_MARKERS:
         at += 2 + int.from_bytes(data[at + 2 : at + 4])
     return data[at : at + 2] in (b"\xff\xc0", b"\xff\xc1", b"\xff\xc2")
+
+
+def _raw_tiff(data: bytes, image: ImageFile.ImageFile, full_size: bool) -> tuple[Pixels, int] | None:
+    """As `_fast_jpeg`, for an uncompressed RGB TIFF. These are the largest files, so they are read where they lie."""
+    if image.format != "TIFF" or image.getexif().get(ExifTags.Base.Orientation, 1) != 1:
+        return None
+    (width, height), (_, _, start, layout) = image.size, image.tile[0]
+    if not isinstance(layout, tuple) or layout[:2] not in RAW_BYTES:
+        return None
+    sample, rows = RAW_BYTES[layout[:2]], 0
+    for codec, box, offset, _ in image.tile:
+        if codec != "raw" or not box or box[:3] != (0, rows, width) or offset != start + rows * width * 3 * sample:
+            return None
+        rows = box[3]
+    if rows != height:
+        return None
+    values = np.frombuffer(data, f"<u{sample}", height * width * 3, start).reshape(height, width, 3)
+    if sample == 1:
+        return values, 1
+    factor = 1 if full_size else _reduction(image.size)
+    width, height = width // factor, height // factor
+    small = cv2.resize(values[: height * factor, : width * factor], (width, height), interpolation=cv2.INTER_AREA)
+    return to_rgb(small, _bits_used(values)), factor
 
 
 def _pixels(data: bytes, image: ImageFile.ImageFile) -> Pixels:
