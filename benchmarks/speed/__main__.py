@@ -1,0 +1,93 @@
+"""Time every feature through the command line, Python and HTTP, and print the figures and targets as Markdown.
+
+    python benchmarks/speed PHOTOGRAPHS... [--manifests CSV...] [--peer COMMAND] [--parts NAME...]
+
+It needs Linux and the `dev` extra, and keeps itself to two cores, which should be idle. Commands are timed from start
+to exit, and their CPU time includes their workers'. A batch is a folder of links to the photographs: Cupola shares no
+work between files, so a link costs what a photograph would, except that it is read from the page cache.
+"""
+
+import argparse
+import os
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import batches
+import interfaces
+import research
+from bench import Bench, Figure
+from inputs import Inputs
+from timing import processor
+
+import cupola
+
+PARTS = {
+    "jpeg": batches.jpeg,
+    "cores": batches.cores,
+    "png": batches.png,
+    "outputs": batches.outputs,
+    "paper": batches.paper,
+    "cold": batches.cold,
+    "formats": batches.formats,
+    "dask": batches.dask,
+    "results": interfaces.results,
+    "python": interfaces.python,
+    "http": interfaces.http,
+    "evaluate": research.evaluate,
+    "train": research.train,
+    "cohort": batches.cohort,
+}
+ON_REQUEST = ("cohort",)
+
+
+def parse() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("photographs", type=Path, nargs="+", help="whole fundus photographs, or folders of them")
+    parser.add_argument("--manifests", type=Path, nargs="+", default=[], help="labelled sets, to evaluate and train on")
+    parser.add_argument("--peer", help="a shell command that analyses the folder {input} into the new folder {output}")
+    parser.add_argument(
+        "--parts",
+        nargs="+",
+        choices=PARTS,
+        default=[name for name in PARTS if name not in ON_REQUEST],
+        help="default: all but `cohort`, which is a batch ten times as large",
+    )
+    parser.add_argument("--count", type=int, default=2000, help="the main batch's size; the others follow (2000)")
+    options = parser.parse_args()
+    if len(os.sched_getaffinity(0)) < 2:
+        parser.error("two cores are needed")
+    return options
+
+
+def main() -> None:
+    options = parse()
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
+    started, load = time.monotonic(), os.getloadavg()[0]
+    figures: list[Figure] = []
+    with tempfile.TemporaryDirectory(prefix="cupola-speed-") as name:
+        scratch = Path(name)
+        bench = Bench(scratch, Inputs(options.photographs, scratch), options.count, options.peer, options.manifests)
+        try:
+            for part in options.parts:
+                print(f"{time.monotonic() - started:4.0f} s: {part}", file=sys.stderr)
+                figures.extend(PARTS[part](bench))
+        finally:
+            print(f"Cupola {cupola.__version__} on two cores of {processor()}; load average {load:.1f} at the start.")
+            print_tables(figures)
+
+
+def print_tables(figures: list[Figure]) -> None:
+    print("\n| Figure | Measured | Target | Met |\n|---|---|---|---|")
+    for figure in figures:
+        if figure.target:
+            print(f"| {figure.name} | {figure.measured} | {figure.target} | {'yes' if figure.met else '**no**'} |")
+    print("\n| Figure | Measured |\n|---|---|")
+    for figure in figures:
+        if not figure.target:
+            print(f"| {figure.name} | {figure.measured} |")
+
+
+if __name__ == "__main__":
+    main()

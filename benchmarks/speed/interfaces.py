@@ -1,0 +1,119 @@
+"""The commands that work on results, the Python API and the JSON API."""
+
+import csv
+import re
+import signal
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import httpx2
+import numpy as np
+from bench import Bench, Figure, at_most
+from inputs import DICOM, JPEG, PNG
+from PIL import Image
+from timing import CUPOLA, median_ms, run
+
+import cupola
+
+CALLS = 24
+
+
+def results(bench: Bench) -> Iterator[Figure]:
+    plain, small = bench.plain, bench.analyze(DICOM, bench.share(20), "--masks")
+    sheets = bench.analyze(JPEG, bench.share(4))
+    manifest = small.out.with_suffix(".csv")
+    with (small.out / "results.csv").open(encoding="utf-8-sig", newline="") as file:
+        masks = [str(small.out / row["mask"]) for row in csv.DictReader(file) if row["mask"]]
+    manifest.write_text("\n".join(["mask", *masks]))
+    for name, size, command in (
+        (
+            "Resuming a finished run",
+            plain.count,
+            ("analyze", bench.inputs.batch(JPEG, plain.count), "--out", plain.out),
+        ),
+        ("`cupola report`", sheets.count, ("report", sheets.out)),
+        ("`cupola report` again", sheets.count, ("report", sheets.out)),
+        ("`cupola export`", plain.count, ("export", plain.out)),
+        ("`cupola export --parquet`", plain.count, ("export", plain.out, "--parquet", bench.new_path())),
+        ("`cupola export --outlines`", plain.count, ("export", plain.out, "--outlines", bench.new_path())),
+        ("`cupola export --dicom`", small.count, ("export", small.out, "--dicom", bench.new_path())),
+        ("`cupola measure`", len(masks), ("measure", manifest, "--out", bench.new_path())),
+        ("`cupola demo`", 1, ("demo", "--out", bench.new_path())),
+    ):
+        yield Figure(f"{name} ({size:,})", f"{run(CUPOLA, *command).seconds:.1f} s")
+
+
+def python(bench: Bench) -> Iterator[Figure]:
+    first = run(sys.executable, "-c", "import cupola, sys; cupola.analyze(sys.argv[1])", bench.inputs.files(JPEG)[0])
+    yield Figure("Python: start, import and analyse one JPEG", f"{first.seconds:.2f} s")
+    for kind in (JPEG, PNG, DICOM):
+        yield Figure(f"`cupola.analyze`: {kind}", f"{median_ms(cupola.analyze, bench.some(kind, CALLS)):.1f} ms")
+    arrays = (np.asarray(Image.open(path)) for path in bench.some(JPEG, CALLS))
+    yield Figure("`cupola.analyze`: array, 3072 x 2048", f"{median_ms(cupola.analyze, arrays):.1f} ms")
+    paper = median_ms(partial(cupola.analyze, method="paper"), bench.some(JPEG, CALLS // 3))
+    yield Figure(f'`cupola.analyze(method="paper")`: {JPEG}', f"{paper:.0f} ms")
+    size = bench.share(2)
+    many = median_ms(lambda folder: list(cupola.analyze_many(folder)), [bench.inputs.batch(JPEG, size)])
+    yield Figure(f"`cupola.analyze_many`: {JPEG} ({size:,})", f"{1000 * size / many:.1f} a second")
+
+
+def http(bench: Bench) -> Iterator[Figure]:
+    with _review_api(bench.plain.out) as client:
+
+        def get(path: str, **query: object) -> httpx2.Response:
+            return client.get(path, params=query)
+
+        def upload(route: str, path: Path) -> None:
+            client.post(route, files={"file": (path.name, path.read_bytes())})
+
+        def preview(photo: Any) -> None:
+            client.post(f"photographs/{photo['id']}/preview", json=_drag(photo))
+
+        def save(photo: Any) -> None:
+            review = {"tag": photo["tag"], "reviewer": "benchmark", "correction": _drag(photo)}
+            client.put(f"photographs/{photo['id']}/review", json=review)
+
+        for kind in (JPEG, PNG, DICOM):
+            ms = median_ms(partial(upload, "analyze"), bench.some(kind, CALLS))
+            yield Figure(f"`POST /api/analyze`: {kind}", f"{ms:.0f} ms")
+        ms = median_ms(lambda sort: get("photographs", sort=sort), ["risk", "doubt"] * CALLS)
+        yield Figure(f"A page of the worklist ({bench.plain.count:,})", f"{ms:.0f} ms")
+        paths = [f"photographs/{row['id']}" for row in get("photographs", limit=CALLS).json()["rows"] if row["vcdr"]]
+        yield Figure("A photograph's result", f"{median_ms(get, paths):.0f} ms")
+        photos = [get(path).json() for path in paths]
+        # Before any picture is fetched, which would let the server prepare for the drag.
+        yield at_most("The first drag of a photograph's outline", median_ms(preview, photos), 100, "{:.0f} ms")
+        yield Figure("A further drag", f"{median_ms(preview, photos[-1:] * CALLS):.0f} ms")
+        yield Figure("Its picture", f"{median_ms(get, [f'{path}/image' for path in paths]):.0f} ms")
+        yield Figure("Saving a correction", f"{median_ms(save, photos):.0f} ms")
+    timed = run(CUPOLA, "export", bench.plain.out, "--corrections", bench.new_path())
+    yield Figure(f"`cupola export --corrections` ({len(photos)})", f"{timed.seconds:.1f} s")
+
+
+def _drag(photo: Any) -> dict[str, Any]:
+    """The cup's edge moved to a point four fifths of the way from the disc's middle to its edge."""
+    disc = np.array(photo["result"]["outlines"]["disc"])
+    x, y = 0.2 * disc.mean(axis=0) + 0.8 * disc[len(disc) // 4]
+    return {"pins": [{"boundary": "cup", "x": x, "y": y}]}
+
+
+@contextmanager
+def _review_api(folder: Path) -> Iterator[httpx2.Client]:
+    with subprocess.Popen([CUPOLA, "review", folder], stdout=subprocess.PIPE, text=True) as server:
+        try:
+            [(address, token)] = re.findall(r"(http://\S+)\?token=(\S+)", server.stdout.readline())
+            with httpx2.Client(
+                base_url=f"{address}api",
+                headers={"Authorization": f"Bearer {token}"},
+                event_hooks={"response": [httpx2.Response.raise_for_status]},
+                timeout=60,
+                trust_env=False,
+            ) as client:
+                yield client
+        finally:
+            server.send_signal(signal.SIGINT)
