@@ -70,7 +70,7 @@ def _remove_minimum(values: Array) -> float:
         least = min(least, values[i])
     for i in range(len(values)):
         values[i] -= least
-    return least
+    return float(least)
 
 
 @kernel

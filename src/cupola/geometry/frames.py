@@ -63,7 +63,7 @@ class Raster:
     def sample(self, points: Array) -> Array:
         """Bilinear values at (rows, columns, 2) points of the original; the edge value continues outwards."""
         at = self.frame.from_original(points).astype(np.float32)
-        return cv2.remap(self.values, at, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+        return cv2.remap(self.values, at, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
     def _part(self, frame: Frame, size: tuple[int, int]) -> "Raster":
         corners = self.frame.from_original(frame.to_original(np.array([(-3, -3), (size[0] + 3, size[1] + 3)])))

@@ -53,8 +53,9 @@ def scene(raster: Raster, size: int = SCENE_SIZE) -> Raster:
     """The whole picture as a square, without the black or white surround that would waste its pixels."""
     stride = max(1, max(raster.values.shape) // 96)
     sparse = np.ascontiguousarray(raster.values[::stride, ::stride])
-    surround = cv2.inRange(sparse, (0, 0, 0), (10, 10, 10)) | cv2.inRange(sparse, (245, 245, 245), (255, 255, 255))
-    left, top, width, height = cv2.boundingRect(~surround)
+    black, white = cv2.inRange(sparse, (0, 0, 0), (10, 10, 10)), cv2.inRange(sparse, (245, 245, 245), (255, 255, 255))
+    surround = cv2.bitwise_or(black, white)
+    left, top, width, height = cv2.boundingRect(cv2.bitwise_not(surround))
     if min(width, height) < 8:
         left, top, (height, width) = 0, 0, surround.shape
     x, y = raster.frame.to_original(((left + (width - 1) / 2) * stride, (top + (height - 1) / 2) * stride))
