@@ -1,5 +1,6 @@
 """Optic disc and cup outlines, depth, measurements and a glaucoma referral from one fundus photograph."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -8,6 +9,9 @@ from cupola.errors import CupolaError
 if TYPE_CHECKING:
     from cupola.analysis import Analysis
     from cupola.api import analyze, analyze_many
+
+# Unless this is set before it loads, ONNX Runtime keeps a device identifier and sends usage reports to its maker.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 __version__ = "0.1.0"
 __all__ = ["Analysis", "CupolaError", "__version__", "analyze", "analyze_many"]

@@ -12,6 +12,8 @@ class Network:
     """Takes one picture; gives (channels, height, width) maps and a vector of scores."""
 
     def __init__(self, path: Path) -> None:
+        # For builds that ignore the variable set in `cupola/__init__.py`, and callers who imported it before us.
+        onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
         # Batches use a process for each core, and networks this small gain nothing from threads.
         options.intra_op_num_threads = 1
