@@ -172,11 +172,13 @@ def _is_plain_png(data: bytes, image: Image.Image) -> bool:
 
 
 def _with_opencv(data: bytes, *, turn: bool) -> Pixels:
-    flags = cv2.IMREAD_COLOR_RGB | cv2.IMREAD_ANYDEPTH | (0 if turn else cv2.IMREAD_IGNORE_ORIENTATION)
+    # Not IMREAD_COLOR_RGB, with which OpenCV 4 returns noise for a 16-bit TIFF.
+    flags = cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH | (0 if turn else cv2.IMREAD_IGNORE_ORIENTATION)
     values = cv2.imdecode(np.frombuffer(data, np.uint8), flags)
     if values is None:
         raise UnreadableError(DAMAGED)
-    return to_rgb(values)
+    values = to_rgb(values)
+    return np.asarray(cv2.cvtColor(values, cv2.COLOR_BGR2RGB))
 
 
 def _pages(image: Image.Image) -> int:
