@@ -45,9 +45,10 @@ def analyze(
         float, typer.Option(min=1, metavar="SECONDS", help="The longest that one photograph may take.")
     ] = TIMEOUT_SECONDS,
 ) -> None:
-    """Outline and measure the disc and cup in photographs, into DIR/results.csv.
+    """Outline and measure the disc and cup in photographs.
 
-    Run it again to resume. The exit status is 0 if every input was read, 1 if not, and 2 for a wrong call.
+    The table is DIR/results.csv. Run it again to resume. The exit status is 0 if every input was read, 1 if not, and
+    2 for a wrong call.
     """
     started = time.monotonic()
     settings = Settings(method=method, model=model and model.resolve(), min_quality=min_quality, prevalence=prevalence)

@@ -11,7 +11,7 @@ SAMPLE = Path(__file__).parents[1] / "sample" / "retina.jpg"
 
 
 def demo(out: options.Out = Path("demo-results")) -> None:
-    """Analyse the photograph that comes with Cupola, and write every output and a report."""
+    """Analyse a bundled photograph, with every output and a report."""
     analyze([SAMPLE], out, masks=True, overlays=True, crops=True, depth=True)
 
     from cupola.batch.store import Store

@@ -172,13 +172,15 @@ def _is_plain_png(data: bytes, image: Image.Image) -> bool:
 
 
 def _with_opencv(data: bytes, *, turn: bool) -> Pixels:
-    # Not IMREAD_COLOR_RGB, with which OpenCV 4 returns noise for a 16-bit TIFF.
-    flags = cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH | (0 if turn else cv2.IMREAD_IGNORE_ORIENTATION)
+    # Asked for RGB, OpenCV 4 returns noise for a 16-bit TIFF.
+    tiff = data[:2] in (b"II", b"MM")
+    order = cv2.IMREAD_COLOR_BGR if tiff else cv2.IMREAD_COLOR_RGB
+    flags = order | cv2.IMREAD_ANYDEPTH | (0 if turn else cv2.IMREAD_IGNORE_ORIENTATION)
     values = cv2.imdecode(np.frombuffer(data, np.uint8), flags)
     if values is None:
         raise UnreadableError(DAMAGED)
     values = to_rgb(values)
-    return np.asarray(cv2.cvtColor(values, cv2.COLOR_BGR2RGB))
+    return np.asarray(cv2.cvtColor(values, cv2.COLOR_BGR2RGB)) if tiff else values
 
 
 def _pages(image: Image.Image) -> int:
