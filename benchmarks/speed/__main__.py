@@ -47,6 +47,7 @@ def parse() -> argparse.Namespace:
     parser.add_argument("photographs", type=Path, nargs="+", help="whole fundus photographs, or folders of them")
     parser.add_argument("--manifests", type=Path, nargs="+", default=[], help="labelled sets, to evaluate and train on")
     parser.add_argument("--peer", help="a shell command that analyses the folder {input} into the new folder {output}")
+    parser.add_argument("--peer-count", type=int, default=16, help="the size of the peer's batch, at least 2 (16)")
     parser.add_argument(
         "--parts",
         nargs="+",
@@ -56,6 +57,8 @@ def parse() -> argparse.Namespace:
     )
     parser.add_argument("--count", type=int, default=2000, help="the main batch's size; the others follow (2000)")
     options = parser.parse_args()
+    if options.peer_count < 2:
+        parser.error("--peer-count must be at least 2")
     if len(os.sched_getaffinity(0)) < 2:
         parser.error("two cores are needed")
     return options
@@ -68,7 +71,8 @@ def main() -> None:
     figures: list[Figure] = []
     with tempfile.TemporaryDirectory(prefix="cupola-speed-") as name:
         scratch = Path(name)
-        bench = Bench(scratch, Inputs(options.photographs, scratch), options.count, options.peer, options.manifests)
+        inputs = Inputs(options.photographs, scratch)
+        bench = Bench(scratch, inputs, options.count, options.peer, options.peer_count, options.manifests)
         try:
             for part in options.parts:
                 print(f"{time.monotonic() - started:4.0f} s: {part}", file=sys.stderr)

@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from statistics import median
 
-from bench import PEER_COUNT, Bench, Figure, at_least, at_most
+from bench import Bench, Figure, at_least, at_most
 from distributed import Client
 from inputs import JPEG, KINDS, PNG
 from timing import CUPOLA, run
@@ -21,8 +21,9 @@ def jpeg(bench: Bench) -> Iterator[Figure]:
     yield plain.figure("JPEGs of 3072 x 2048")
     yield Figure("Pillow decoding one", f"{1000 * decoding:.1f} ms of CPU")
     if bench.peer:
-        yield Figure(f"The peer on those JPEGs ({PEER_COUNT})", f"{bench.peer_seconds_each:.2f} s each, after start-up")
-        yield at_least("JPEGs: rate over the peer's", plain.rate * bench.peer_seconds_each, 100, "{:.0f}")
+        each = f"{bench.peer_each.seconds:.2f} s each, after start-up; {bench.peer_each.cpu_seconds:.2f} s of CPU"
+        yield Figure(f"The peer on those JPEGs ({bench.peer_count})", each)
+        yield at_least("JPEGs: rate over the peer's", plain.rate * bench.peer_each.seconds, 100, "{:.0f}")
     yield at_most("JPEGs: CPU time over Pillow's decoding", plain.cpu_seconds / plain.count / decoding, 2.3)
 
 
@@ -53,7 +54,7 @@ def paper(bench: Bench) -> Iterator[Figure]:
     batch = bench.analyze(JPEG, bench.share(25), "--method", "paper")
     yield batch.figure("JPEGs with `--method paper`")
     if bench.peer:
-        yield at_least("`--method paper`: rate over the peer's", batch.rate * bench.peer_seconds_each, 4, "{:.1f}")
+        yield at_least("`--method paper`: rate over the peer's", batch.rate * bench.peer_each.seconds, 4, "{:.1f}")
 
 
 def cold(bench: Bench) -> Iterator[Figure]:
@@ -63,8 +64,8 @@ def cold(bench: Bench) -> Iterator[Figure]:
     first = run("env", f"NUMBA_CACHE_DIR={bench.new_path()}", *command).seconds
     yield Figure("The same for the first time, which compiles the solver", f"{first:.2f} s")
     if bench.peer:
-        yield Figure("The peer on one photograph", f"{bench.peer_cold_seconds:.2f} s")
-        yield at_least("One photograph: the peer's time over Cupola's", bench.peer_cold_seconds / seconds, 4, "{:.1f}")
+        yield Figure("The peer on one photograph", f"{bench.peer_cold.seconds:.2f} s")
+        yield at_least("One photograph: the peer's time over Cupola's", bench.peer_cold.seconds / seconds, 4, "{:.1f}")
     yield at_most("`cupola --help`", median(run(CUPOLA, "--help").seconds for _ in range(9)), 0.2, "{:.2f} s")
 
 

@@ -9,13 +9,17 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import count, cycle, islice
 from pathlib import Path
-from statistics import mean, median
+from statistics import mean
+from typing import NamedTuple
 
 from inputs import JPEG, Inputs
 from PIL import Image
 from timing import CUPOLA, Run, run, seconds_each
 
-PEER_COUNT = 16
+
+class Each(NamedTuple):
+    seconds: float
+    cpu_seconds: float
 
 
 @dataclass(frozen=True)
@@ -58,6 +62,7 @@ class Bench:
     inputs: Inputs
     count: int
     peer: str | None
+    peer_count: int
     manifests: list[Path]
     _numbers: Iterator[int] = field(default_factory=count)
 
@@ -94,15 +99,17 @@ class Bench:
         return mean(seconds_each(lambda path: Image.open(path).load(), files, time.thread_time))
 
     @cached_property
-    def peer_cold_seconds(self) -> float:
-        return median(self._peer_seconds(1) for _ in range(3))
+    def peer_cold(self) -> Run:
+        """The middle of three runs."""
+        return sorted((self._peer(1) for _ in range(3)), key=lambda timed: timed.seconds)[1]
 
     @cached_property
-    def peer_seconds_each(self) -> float:
+    def peer_each(self) -> Each:
         """Without its start-up, which a long batch would not feel. Cupola's rates include its own."""
-        return (self._peer_seconds(PEER_COUNT) - self.peer_cold_seconds) / (PEER_COUNT - 1)
+        batch, cold, more = self._peer(self.peer_count), self.peer_cold, self.peer_count - 1
+        return Each((batch.seconds - cold.seconds) / more, (batch.cpu_seconds - cold.cpu_seconds) / more)
 
-    def _peer_seconds(self, size: int) -> float:
+    def _peer(self, size: int) -> Run:
         assert self.peer
         command = self.peer.replace("{input}", shlex.quote(str(self.inputs.batch(JPEG, size))))
-        return run("sh", "-c", command.replace("{output}", shlex.quote(str(self.new_path())))).seconds
+        return run("sh", "-c", command.replace("{output}", shlex.quote(str(self.new_path()))))

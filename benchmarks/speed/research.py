@@ -10,6 +10,8 @@ from timing import CUPOLA, run
 from cupola.io.labelled import read_labelled
 
 COLUMNS = ("image", "disc_mask", "cup_mask")
+TRAININGS = ("--method paper", "--from shipped --effort 0.1")
+"""The paper's CRF terms, and the default method adapted in a tenth of its steps. Training afresh takes too long."""
 
 
 def evaluate(bench: Bench) -> Iterator[Figure]:
@@ -23,8 +25,9 @@ def evaluate(bench: Bench) -> Iterator[Figure]:
 def train(bench: Bench) -> Iterator[Figure]:
     if sample := _sample(bench, "train", 12):
         manifest, size = sample
-        seconds = run(CUPOLA, "train", manifest, "--method", "paper", "--out", bench.new_path()).seconds
-        yield Figure(f"`cupola train --method paper`: the CRF's terms ({size})", f"{seconds:.0f} s")
+        for options in TRAININGS:
+            seconds = run(CUPOLA, "train", manifest, *options.split(), "--out", bench.new_path()).seconds
+            yield Figure(f"`cupola train {options}` ({size})", f"{seconds:.0f} s")
 
 
 def _sample(bench: Bench, split: str, most: int) -> tuple[Path, int] | None:
