@@ -32,6 +32,12 @@ def test_the_circle_is_given_in_the_pixels_of_the_original():
     assert circle.radius == pytest.approx(205, rel=0.12)
 
 
+def test_a_white_surround_is_no_part_of_the_eye():
+    pixels = draw_eye(size=(900, 700), centre=(640, 330), radius=42, aperture=True).pixels
+    on_white = np.where(pixels.any(axis=2, keepdims=True), pixels, 255)
+    assert region_in(on_white).circle.score == pytest.approx(region_in(pixels).circle.score, abs=0.5)
+
+
 def test_a_brighter_spot_without_vessels_is_not_taken_for_the_disc():
     pixels = draw_eye(size=(900, 700), centre=(640, 330), radius=42, aperture=True).pixels
     cv2.circle(pixels, (300, 400), 35, (255, 220, 120), -1)

@@ -23,6 +23,7 @@ SIDES = 400 * 2 ** (-np.arange(8) / 2)
 LARGEST_IN_APERTURE = 0.25
 """Where the aperture cuts off all four corners the picture is no crop, and a radius is at most this share of it."""
 CIRCLES_PER_SCALE = 8
+WHITE = 250
 RED_LEVEL = 0.95
 RED_BONUS = 1.0
 """The lead given to a circle that holds one of the paper's candidate regions."""
@@ -43,10 +44,12 @@ class Circle:
 
 
 def lit_field(picture: Raster) -> Raster | None:
-    """255 inside the camera's aperture and 0 in the black round it; None if next to nothing is lit."""
+    """255 inside the camera's aperture and 0 in the black or white round it; None if next to nothing is lit."""
     height, width = picture.values.shape[:2]
     small = _scaled(picture, (0, 0, width, height), SIDES[0])
     light = cv2.medianBlur(cv2.max(small.values[..., 0], small.values[..., 1]), 5)
+    # Pages and slides have a white surround. The hull wins back a cup that is burnt out to white.
+    light[cv2.inRange(small.values, (WHITE,) * 3, (255,) * 3) > 0] = 0
     bright = (light > np.clip(0.15 * np.percentile(light[::4, ::4], 90), 3, 25)).astype(np.uint8)
     contours, _ = cv2.findContours(bright, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     if not contours:

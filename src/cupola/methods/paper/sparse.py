@@ -1,9 +1,9 @@
 """LASSO codes (Eq. 3), by coordinate descent on the atoms' Gram matrix."""
 
 import numpy as np
-from numba import njit
 
 from cupola.arrays import Array
+from cupola.kernels import kernel
 
 SWEEPS = 8
 
@@ -16,7 +16,7 @@ def sparse_codes(signals: Array, atoms: Array, penalty: float, *, sweeps: int = 
     return codes
 
 
-@njit(cache=True, fastmath=True, nogil=True)
+@kernel
 def _descend(correlations: Array, gram: Array, penalty: float, sweeps: int, codes: Array) -> None:
     for signal in range(len(codes)):
         code, left = codes[signal], correlations[signal]
