@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from pathlib import Path
 
 import numpy as np
 from sklearn.linear_model import Ridge
@@ -9,6 +10,8 @@ from sklearn.model_selection import KFold
 
 from cupola.arrays import Array
 from cupola.evaluation.paper.tables import section, spread
+from cupola.geometry.frames import Frame, Raster
+from cupola.io.labelled import read_mask
 from cupola.methods.paper.depth import (
     PATCH,
     SIZE,
@@ -49,10 +52,28 @@ def depth_section(examples: Sequence[Sounded], seed: int, log: Log) -> str:
     return section(
         "Depth (5.1)",
         f"Pearson's correlation over the 3R square (Eq. 9), five-fold on {len(examples)} photographs. "
-        "The reference differs from the paper's, so the two columns do not measure the same thing.",
+        "The reference differs from the paper's, so the two columns do not measure the same thing."
+        + _cup_check(examples),
         ("Estimate", "Here", "Paper, on INSPIRE's OCT depth"),
         [(name, spread(correlations[name]), papers) for name, papers in PAPERS.items()],
     )
+
+
+def _cup_check(examples: Sequence[Sounded]) -> str:
+    """A check on the reference itself, for rows with masks that are for scoring only."""
+    deeper = []
+    for example in examples:
+        row, depth = example.row, example.region.placed(example.depth)
+        names = [row.cells.get(f"scoring_{part}_mask", "") for part in ("disc", "cup")]
+        if all(names):
+            folder = row.image.parents[len(Path(row.cells["image"]).parts) - 1]
+            masks = (Raster(read_mask(folder / name).astype(np.float32), Frame()) for name in names)
+            disc, cup = (mask.resampled(depth.frame, (SIZE, SIZE)).values for mask in masks)
+            rim = np.maximum(disc - cup, 0)
+            deeper.append((depth.values * cup).sum() * rim.sum() > (depth.values * rim).sum() * cup.sum())
+    if not deeper:
+        return ""
+    return f" In the reference, the marked cup lies deeper than the rim in {sum(deeper)} of {len(deeper)} eyes."
 
 
 def _estimators(training: Sequence[Sounded], model: DepthModel) -> list[Callable[[Region], Array]]:
@@ -60,18 +81,21 @@ def _estimators(training: Sequence[Sounded], model: DepthModel) -> list[Callable
     mean = np.mean([example.depth for example in training], axis=0)
     appearance, depth = training_patches(training, model.colour, model.textons)
     ridge = Ridge(RIDGE * len(depth)).fit(appearance, depth)
-    middle = PATCH // 2
 
-    def central(region: Region) -> Array:
-        margins = (middle * SPACING, SPAN - 1 - middle * SPACING)
-        maps = np.pad(appearance_maps(region, model.colour, model.textons), (margins, margins, (0, 0)), mode="edge")
-        return ridge.predict(appearance_features(maps))[:, middle * PATCH + middle].reshape(SIZE, SIZE)
+    def around_each_pixel(region: Region) -> Array:
+        margins = (PATCH // 2 * SPACING, SPAN - 1 - PATCH // 2 * SPACING)
+        maps = appearance_maps(region, model.colour, model.textons)
+        return appearance_features(np.pad(maps, (margins, margins, (0, 0)), mode="edge"))
 
+    # Neighbouring patches are nearly alike, so every fifth will do.
+    around = np.concatenate([around_each_pixel(example.region)[::5] for example in training])
+    centres = np.concatenate([example.depth.ravel()[::5] for example in training])
+    central = Ridge(RIDGE * len(centres)).fit(around, centres)
     return [
         lambda region: mean,
         lambda region: shading_depth(shrunk(region.clean)),
         lambda region: model.colour.depth(shrunk(region.clean)),
-        central,
+        lambda region: central.predict(around_each_pixel(region)).reshape(SIZE, SIZE),
         lambda region: assemble(
             ridge.predict(appearance_features(appearance_maps(region, model.colour, model.textons)))
         ),
