@@ -37,6 +37,8 @@ class Analysis:
     """(width, height) of the upright original."""
     stated: Stated = field(default_factory=Stated)
     inferred_eye: Eye | None = None
+    upside_down: bool = False
+    """Some cameras invert the picture. Sectors then follow the anatomy; positions and clock hours stay as seen."""
     fovea: Point | None = None
     quality: float | None = None
     outlines: Outlines | None = None

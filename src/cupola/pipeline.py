@@ -14,6 +14,8 @@ from cupola.methods.base import Evidence, Refusal
 from cupola.photograph import Photograph
 from cupola.settings import Settings
 
+UPSIDE_DOWN = "the photograph looks upside down, so the eye and the rim's sectors are named accordingly"
+
 
 def analyze_photograph(photograph: Photograph, settings: Settings) -> Analysis:
     method = load_method(settings.method, settings.model)
@@ -22,7 +24,12 @@ def analyze_photograph(photograph: Photograph, settings: Settings) -> Analysis:
     if isinstance(evidence, Refusal):
         return replace(analysis, reason=evidence.reason)
     analysis = replace(
-        analysis, inferred_eye=evidence.eye, fovea=evidence.fovea, quality=evidence.quality, cues=evidence.cues
+        analysis,
+        inferred_eye=evidence.eye,
+        upside_down=evidence.upside_down,
+        fovea=evidence.fovea,
+        quality=evidence.quality,
+        cues=evidence.cues,
     )
     if evidence.quality is not None and evidence.quality < settings.min_quality:
         return replace(analysis, reason=evidence.weakness)
@@ -44,7 +51,14 @@ def with_outlines(analysis: Analysis, outlines: Outlines, settings: Settings | N
     """Measure and screen outlines, whether the CRF or a person made them. Without settings, only measure."""
     scale = analysis.stated.um_per_pixel
     objection = scale_objection(outlines, scale) if scale is not None else None
-    measurements = measure(outlines, eye=analysis.eye, fovea=analysis.fovea, um_per_pixel=None if objection else scale)
+    warnings = (objection, UPSIDE_DOWN if analysis.upside_down else None)
+    measurements = measure(
+        outlines,
+        eye=analysis.eye,
+        upside_down=analysis.upside_down,
+        fovea=analysis.fovea,
+        um_per_pixel=None if objection else scale,
+    )
     screening = None
     if settings is not None:
         risk = load_method(settings.method, settings.model).risk(outlines, measurements, analysis.cues)
@@ -57,5 +71,5 @@ def with_outlines(analysis: Analysis, outlines: Outlines, settings: Settings | N
         measurements=measurements,
         screening=screening,
         doubt=None,
-        warnings=(objection,) if objection else (),
+        warnings=tuple(filter(None, warnings)),
     )

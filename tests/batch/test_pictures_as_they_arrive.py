@@ -71,6 +71,8 @@ def odd_pictures():
         "one pixel": (pixels[350:351, 350:351], ""),
         "one row": (pixels[350:351], ""),
         "swapped": (pixels[..., ::-1], "swapped"),
+        "YCbCr": (np.asarray(retina().convert("YCbCr")), "colours"),
+        "converted twice": (np.asarray(Image.frombytes("YCbCr", (704, 704), pixels.tobytes()).convert("RGB")), ""),
         "stereo": (np.hstack([pixels, np.roll(pixels, 5, axis=1)]), "stereo"),
     }
 

@@ -17,7 +17,7 @@ COLUMNS: dict[str, Any] = {
     **dict.fromkeys(("vcdr", "vcdr_low", "vcdr_high", "quality", "glaucoma_probability"), float),
     "refer": bool,
     **dict.fromkeys(("findings", "warnings", "stated_eye", "inferred_eye"), str),
-    "eye_conflict": bool,
+    **dict.fromkeys(("eye_conflict", "upside_down"), bool),
     **dict.fromkeys(("width_px", "height_px"), int),
     **dict.fromkeys(("fovea_x", "fovea_y"), float),
     **{field.name: (*get_args(field.type), field.type)[0] for field in fields(Measurements)},
@@ -50,6 +50,7 @@ def result_cells(analysis: Analysis) -> dict[str, Any]:
         "stated_eye": stated.eye,
         "inferred_eye": analysis.inferred_eye,
         "eye_conflict": analysis.eye_conflict,
+        "upside_down": analysis.upside_down,
         "corrected": False,
     }
     if analysis.size:

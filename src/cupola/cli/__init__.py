@@ -5,7 +5,6 @@ A command's module imports nothing heavy until the command runs, so that `--help
 
 import sys
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Annotated
 
 import typer
@@ -17,8 +16,7 @@ COMMANDS = ("demo", "analyze", "measure", "report", "review", "export", "evaluat
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for name in COMMANDS:
-    if find_spec(f"cupola.cli.{name}"):
-        app.command(name)(getattr(import_module(f"cupola.cli.{name}"), name))
+    app.command(name)(getattr(import_module(f"cupola.cli.{name}"), name))
 
 
 def _print_version(asked: bool) -> None:

@@ -14,6 +14,10 @@ Model = Annotated[Path | None, typer.Option(metavar="DIR", help="A model from `c
 MinQuality = Annotated[
     float, typer.Option(metavar="Q", help="The least quality (0 to 1) to grade; 0 measures any disc.")
 ]
+Manifests = Annotated[
+    list[Path],
+    typer.Argument(metavar="MANIFEST...", exists=True, dir_okay=False, help="Labelled photographs."),
+]
 Jobs = Annotated[int | None, typer.Option(min=1, metavar="N", help="Worker processes.  [default: one for each core]")]
 UmPerPixel = Annotated[
     float | None, typer.Option(metavar="X", help="Micrometres for each pixel of the original, for sizes in mm.")

@@ -2,9 +2,11 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 from cupola.analysis import Analysis
+from cupola.batch.workers import Workers, available_cores
 from cupola.errors import CupolaError, UnreadableError
 from cupola.evaluation.metrics import compare, vertical_ratio
 from cupola.geometry.masks import trace
@@ -19,13 +21,20 @@ Scores = dict[str, float]
 """One photograph's figures, each under its name. A figure that its labels do not allow is absent."""
 
 
-def score_rows(rows: Sequence[Labelled], settings: Settings) -> Iterator[Scores]:
-    for row in rows:
-        try:
-            analysis = analyze_photograph(replace(read_photograph(row.image), stated=Stated()), settings)
-        except UnreadableError as error:
-            analysis = Analysis(status="error", reason=str(error))
-        yield score(row, analysis)
+def score_rows(rows: Sequence[Labelled], settings: Settings, *, jobs: int | None = None) -> Iterator[Scores]:
+    """Each row's scores, in order, on all cores."""
+    with ThreadPoolExecutor(jobs or available_cores()) as threads, Workers(settings) as workers:
+        yield from threads.map(lambda row: workers.call(_score_file, row, settings), rows)
+
+
+def _score_file(row: Labelled, settings: Settings) -> Scores:
+    if not row.image.is_file():
+        raise CupolaError(f"{row.image} is in a manifest but is not a file")
+    try:
+        analysis = analyze_photograph(replace(read_photograph(row.image), stated=Stated()), settings)
+    except UnreadableError as error:
+        analysis = Analysis(status="error", reason=str(error))
+    return score(row, analysis)
 
 
 def score(row: Labelled, analysis: Analysis) -> Scores:

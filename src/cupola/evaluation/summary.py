@@ -9,6 +9,10 @@ from cupola.arrays import Array
 from cupola.evaluation.scoring import Scores
 
 RESAMPLES = 1000
+LEGEND = (
+    "In brackets, 95% bootstrap intervals. Under All, a photograph that was not graded scores zero for overlap and\n"
+    "hits, a vCDR of zero, and a wrong referral; BLE, RTR, bias and the interval exist for graded photographs only."
+)
 TITLES = {
     "graded": "Share graded",
     "disc_found": "Disc found",
@@ -38,14 +42,13 @@ class Estimate:
     low: float
     high: float
     """With `low`, the 95% percentile bootstrap interval over photographs."""
-    count: int
 
 
 def bootstrap(values: Array, statistic: Callable[[Array], float] = np.mean) -> Estimate:
     rng = np.random.default_rng(0)
     resampled = [statistic(values[rng.integers(len(values), size=len(values))]) for _ in range(RESAMPLES)]
     low, high = np.nanquantile(resampled, (0.025, 0.975))
-    return Estimate(float(statistic(values)), float(low), float(high), len(values))
+    return Estimate(float(statistic(values)), float(low), float(high))
 
 
 def auc(labelled_scores: Array) -> float:
@@ -75,3 +78,16 @@ def summarise(photographs: Sequence[Scores]) -> dict[str, Estimate]:
 def _surest_error(widths_and_errors: Array) -> float:
     order = widths_and_errors[:, 0].argsort()
     return float(widths_and_errors[order[: round(0.9 * len(order))], 1].mean())
+
+
+def table(title: str, photographs: Sequence[Scores]) -> str:
+    """Every figure twice: over the graded photographs, and over all of them."""
+    graded = [scores for scores in photographs if scores["graded"]]
+    every = summarise(photographs)
+    columns = every if len(graded) == len(photographs) else summarise(graded), every
+    lines = [f"{title}: {len(photographs)} photographs, {len(graded)} graded", f"{'':26}{'Graded':28}All"]
+    for name in every:
+        cells = (column.get(name) if name != "graded" or index else None for index, column in enumerate(columns))
+        texts = (f"{cell.value:.3f} ({cell.low:.3f} to {cell.high:.3f})" if cell else "" for cell in cells)
+        lines.append(f"  {TITLES[name]:24}" + "".join(f"{text:28}" for text in texts).rstrip())
+    return "\n".join(lines) + "\n"

@@ -73,7 +73,12 @@ def scale_objection(outlines: Outlines, um_per_pixel: float) -> str | None:
 
 
 def measure(
-    outlines: Outlines, *, eye: Eye | None = None, fovea: Point | None = None, um_per_pixel: float | None = None
+    outlines: Outlines,
+    *,
+    eye: Eye | None = None,
+    upside_down: bool = False,
+    fovea: Point | None = None,
+    um_per_pixel: float | None = None,
 ) -> Measurements:
     """Measure a disc. Nasal and temporal need the eye; a scale that gives an impossible disc raises ValueError."""
     disc_area = area(outlines.disc)
@@ -86,7 +91,10 @@ def measure(
     disc_width, disc_height = extent(outlines.disc)
     cup_width, cup_height = extent(outlines.cup)
     profile = rim_profile(outlines)
-    rims = {name: float(profile.sector(degrees).mean()) for name, degrees in sector_degrees(eye).items()}
+    rims = {
+        name: float(profile.sector(degrees).mean())
+        for name, degrees in sector_degrees(eye, upside_down=upside_down).items()
+    }
     lengths = {"disc_height": disc_height, "disc_width": disc_width, "cup_height": cup_height, "cup_width": cup_width}
     lengths |= {f"rim_{name}": width for name, width in rims.items()}
     areas = {"disc_area": disc_area, "cup_area": cup_area, "rim_area": disc_area - cup_area}
@@ -99,7 +107,7 @@ def measure(
     if fovea is not None:
         across, down = fovea[0] - centre[0], fovea[1] - centre[1]
         sizes["disc_fovea_distance_dd"] = math.hypot(across, down) / (2 * math.sqrt(disc_area / math.pi))
-        sizes["disc_fovea_angle_degrees"] = math.degrees(math.atan2(down, abs(across)))
+        sizes["disc_fovea_angle_degrees"] = math.degrees(math.atan2(-down if upside_down else down, abs(across)))
 
     def descending(*names: str) -> bool:
         return bool((np.diff([rims[name] for name in names]) <= RULE_TOLERANCE * disc_height).all())

@@ -51,10 +51,11 @@ def rim_profile(outlines: Outlines) -> RimProfile:
     return RimProfile(disc, np.minimum(radii(outlines.cup, centre, RAYS), disc))
 
 
-def sector_degrees(eye: Eye | None) -> dict[str, float]:
+def sector_degrees(eye: Eye | None, *, upside_down: bool = False) -> dict[str, float]:
     """Where each sector points. A right eye's nasal side is on the right of an upright photograph."""
     sides = {"right": {"nasal": 0.0, "temporal": 180.0}, "left": {"nasal": 180.0, "temporal": 0.0}, None: {}}
-    return {"inferior": 90.0, "superior": 270.0} | sides[eye]
+    upright = {"inferior": 90.0, "superior": 270.0} | sides[eye]
+    return {name: (degrees + 180 * upside_down) % 360 for name, degrees in upright.items()}
 
 
 def clock_hour(degrees: float) -> int:

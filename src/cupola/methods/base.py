@@ -36,6 +36,7 @@ class Evidence:
     weakness: str | None = None
     """What limits the quality most: the reason given if it is too low."""
     eye: Eye | None = None
+    upside_down: bool = False
     fovea: Point | None = None
     cues: Mapping[str, float] = field(default_factory=dict)
 

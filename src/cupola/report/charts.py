@@ -15,10 +15,11 @@ NORMAL_RIM = Path(__file__).with_name("normal_rim.json")
 STEPS = 60
 
 
-def rim_round_the_clock(outlines: Outlines, eye: Eye | None) -> Array:
+def rim_round_the_clock(outlines: Outlines, eye: Eye | None, *, upside_down: bool = False) -> Array:
     """The rim-to-disc ratio from temporal through superior, nasal and inferior. An unknown eye starts at 9 o'clock."""
     steps = np.arange(STEPS) * (RAYS // STEPS)
-    return rim_profile(outlines).rim_to_disc[-steps if eye == "left" else (steps + RAYS // 2) % RAYS]
+    upright = np.roll(rim_profile(outlines).rim_to_disc, RAYS // 2 * upside_down)
+    return upright[-steps if eye == "left" else (steps + RAYS // 2) % RAYS]
 
 
 @cache

@@ -89,7 +89,9 @@ def _shown_eye(summary: Summary, record: Record) -> ShownEye:
         record=record,
         standing=standing(record),
         notes=[note for note in (*notes, result_cells(analysis).get("warnings")) if note],
-        rim=rim_line(rim_round_the_clock(analysis.outlines, analysis.eye)) if analysis.outlines else None,
+        rim=rim_line(rim_round_the_clock(analysis.outlines, analysis.eye, upside_down=analysis.upside_down))
+        if analysis.outlines
+        else None,
         source_problem=problem,
         pictures=pictures,
     )

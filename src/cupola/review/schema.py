@@ -79,7 +79,9 @@ class Result(Model):
             vcdr_interval=(doubt.vcdr_low, doubt.vcdr_high) if doubt else None,
             measurements=analysis.measurements,
             screening=analysis.screening,
-            rim_profile=rim_round_the_clock(outlines, analysis.eye).round(4).tolist() if outlines else None,
+            rim_profile=rim_round_the_clock(outlines, analysis.eye, upside_down=analysis.upside_down).round(4).tolist()
+            if outlines
+            else None,
             warnings=result_cells(analysis).get("warnings"),
         )
 

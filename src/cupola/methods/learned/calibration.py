@@ -14,6 +14,8 @@ FILE_NAME = "calibration.json"
 class Calibration:
     """The defaults are where a first calibration starts from."""
 
+    rim_log_odds: float = 0.0
+    """Added to the disc's log odds and taken from the cup's, so that the vCDR has no bias."""
     disc_smoothness: float = 0.1
     cup_smoothness: float = 0.1
     depth_weight: float = 0.0

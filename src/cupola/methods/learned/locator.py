@@ -26,6 +26,8 @@ class Location:
     """The likeliest place, then the likeliest one apart from it."""
     fovea: Sighting
     right_eye_log_odds: float
+    """If the picture is upright."""
+    upside_down_log_odds: float
 
 
 def locate(network: Network, raster: Raster) -> Location:
@@ -34,13 +36,14 @@ def locate(network: Network, raster: Raster) -> Location:
     x, y = view.frame.to_original(((SCENE_STRIDE - 1) / 2,) * 2)
     cells = Frame((x, y), view.frame.step * SCENE_STRIDE)
     first = _peak(maps, Spot.DISC, cells)
-    (x, y), (rows, columns) = cells.from_original(first.centre), np.ogrid[: maps.shape[1], : maps.shape[2]]
+    x, y = cells.from_original(first.centre)
+    rows, columns = np.indices(maps.shape[1:])
     maps[Spot.DISC][np.hypot(columns - x, rows - y) < max(2.2 * first.radius / cells.step, 2.5)] = -30
     return Location(
-        Kind(scores[: len(Kind)].argmax()),
+        Kind(int(scores[: len(Kind)].argmax())),
         (first, _peak(maps, Spot.DISC, cells)),
         _peak(maps, Spot.FOVEA, cells),
-        float(scores[len(Kind)]),
+        *scores[len(Kind) :].tolist(),
     )
 
 

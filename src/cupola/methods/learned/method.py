@@ -1,6 +1,5 @@
 """The learned method's stages, joined."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,18 +8,18 @@ import cv2
 import numpy as np
 
 from cupola.analysis import Doubt
-from cupola.arrays import Array, Point
+from cupola.arrays import Array
 from cupola.geometry.frames import Raster
 from cupola.geometry.outlines import Outlines
 from cupola.measures.measurements import Measurements
-from cupola.measures.rim import Eye
 from cupola.measures.screening import Risk
 from cupola.methods.base import Evidence, Refusal
 from cupola.methods.learned.calibration import Calibration
 from cupola.methods.learned.doubt import estimate_doubt
+from cupola.methods.learned.layout import read_layout
 from cupola.methods.learned.locator import Location, locate
 from cupola.methods.learned.outliner import Reading, read_disc
-from cupola.methods.learned.quality import judge
+from cupola.methods.learned.quality import NO_DISC, disc_belief, judge
 from cupola.methods.learned.runtime import Network
 from cupola.methods.learned.terms import energy, polar_grid
 from cupola.methods.learned.views import Kind, Layer, Score
@@ -28,10 +27,10 @@ from cupola.photograph import Photograph
 
 LOCATOR_FILE, OUTLINER_FILE = "locator.onnx", "outliner.onnx"
 DEPTH_SIZE = 64
-FOVEA_DIAMETERS = (1.5, 5.0)
-"""How far from the disc a fovea can lie."""
-CLEAR_EYE = 2.0
-"""The log odds from which the eye is named without a fovea."""
+SURELY_NO_DISC = -6.0
+"""Between these log odds and 0 a disc is doubtful, and measured only if the minimum quality is lowered."""
+STEREO_ASPECT = 1.2
+"""A frame of two views is at least this much wider than high."""
 
 
 @dataclass(frozen=True)
@@ -47,23 +46,22 @@ class Learned:
     def read(self, photograph: Photograph) -> tuple[Location, Reading] | Refusal:
         """Run the networks. A disc is one that the two of them, taken together, believe in."""
         location = locate(self.locator, photograph.raster)
-        first, second = location.discs
-        reading = read_disc(self.outliner, photograph.raster, first)
-        belief = reading.scores[Score.IS_DISC]
         if location.kind is Kind.OTHER:
             return Refusal("not a fundus photograph")
-        if belief + 2 * first.log_odds < 0 or belief < -2:
-            return Refusal("no optic disc in view; centre the picture on the disc or midway to the macula")
-        across, down = np.abs(np.subtract(first.centre, second.centre))
-        if second.log_odds > -1.5 and abs(across / photograph.size[0] - 0.5) < 0.2 and down < 2 * first.radius:
-            if read_disc(self.outliner, photograph.raster, second).scores[Score.IS_DISC] > 1:
+        first, second = location.discs
+        reading = read_disc(self.outliner, photograph.raster, first)
+        if disc_belief(location, reading) < SURELY_NO_DISC:
+            return Refusal(NO_DISC)
+        if _may_be_stereo(location, photograph.size):
+            other = read_disc(self.outliner, photograph.raster, second)
+            if other.scores[Score.IS_DISC] > 1:
                 return Refusal("two discs in view, as in a side-by-side stereo frame; save each half on its own")
         return location, reading
 
     def weigh(self, location: Location, reading: Reading) -> Evidence:
         grid = polar_grid(reading)
-        quality, weakness = judge(reading, location.kind)
-        fovea = _fovea(location, reading)
+        quality, weakness = judge(location, reading)
+        layout = read_layout(location, reading)
         depth = Raster(np.ascontiguousarray(reading.maps.values[..., Layer.DEPTH]), reading.maps.frame)
         return Evidence(
             grid=grid,
@@ -72,8 +70,9 @@ class Learned:
             subpixel=True,
             quality=quality,
             weakness=weakness,
-            eye=_eye(location, reading, fovea),
-            fovea=fovea,
+            eye=layout.eye,
+            upside_down=layout.upside_down,
+            fovea=layout.fovea,
             cues={"glaucoma": float(reading.scores[Score.GLAUCOMA]), "disagreement": float(reading.disagreement)},
         )
 
@@ -97,15 +96,8 @@ def risk_terms(measurements: Measurements, cues: Mapping[str, float]) -> Array:
     return np.array([1, m.vcdr, thinness, *([cues["glaucoma"]] if cues else [])])
 
 
-def _fovea(location: Location, reading: Reading) -> Point | None:
-    fovea = location.fovea
-    across, down = np.abs(np.subtract(fovea.centre, reading.centre))
-    possible = FOVEA_DIAMETERS[0] < math.hypot(across, down) / (2 * reading.radius) < FOVEA_DIAMETERS[1]
-    return fovea.centre if fovea.log_odds > -1.5 and possible and down < across else None
-
-
-def _eye(location: Location, reading: Reading, fovea: Point | None) -> Eye | None:
-    log_odds = (location.right_eye_log_odds + float(reading.scores[Score.RIGHT_EYE])) / 2
-    if fovea is not None:
-        log_odds += math.copysign(2 * CLEAR_EYE, reading.centre[0] - fovea[0])
-    return None if abs(log_odds) < CLEAR_EYE else "right" if log_odds > 0 else "left"
+def _may_be_stereo(location: Location, size: tuple[int, int]) -> bool:
+    first, second = location.discs
+    across, down = np.abs(np.subtract(first.centre, second.centre))
+    side_by_side = abs(across / size[0] - 0.5) < 0.2 and down < 2 * first.radius
+    return bool(size[0] >= STEREO_ASPECT * size[1] and second.log_odds > -1.5 and side_by_side)

@@ -3,50 +3,59 @@
 import cv2
 import numpy as np
 
+from cupola.arrays import Array
 from cupola.geometry.frames import Raster
 from cupola.geometry.outlines import ray_directions
+from cupola.methods.learned.locator import Location
 from cupola.methods.learned.outliner import Reading, probability
 from cupola.methods.learned.views import Kind, Layer, Score
 
 SMALLEST_DISC_PX = 32
 DARKEST_LEVEL = 30
-"""The disc's mean of red and green, out of 255."""
+"""The disc's mean of its two brighter channels, out of 255."""
 MOST_SATURATED = 0.7
-"""The share of the disc where green, the last channel to hold its detail, is clipped."""
+"""The share of the disc where both red and green are clipped."""
 MOST_CUT_OFF = 0.16
 """The share of the disc's edge that lies at or beyond the picture's."""
 LEAST_COLOUR = 0.03
 
+NO_DISC = "no optic disc in view; centre the picture on the disc or midway to the macula"
+TOO_SMALL = f"disc too small: under {SMALLEST_DISC_PX} pixels across; use the camera's original file"
 RED_FREE = "red-free or monochrome photograph; a colour photograph is needed"
 MISCOLOURED = (
     "colours that no fundus has; red and blue were swapped, or the colours wrongly converted, when it was saved"
 )
 
 
-def judge(reading: Reading, kind: Kind) -> tuple[float, str]:
+def disc_belief(location: Location, reading: Reading) -> Array:
+    """Both networks' log odds that what was outlined is a disc. The locator's are the more timid."""
+    return reading.scores[Score.IS_DISC] + 2 * location.discs[0].log_odds
+
+
+def judge(location: Location, reading: Reading) -> tuple[float, str]:
     """The quality, and the reason to give if it is too low."""
+    kind, belief = location.kind, disc_belief(location, reading)
     size = len(reading.maps.values)
     pixels = cv2.resize(reading.close_up.values, (size, size), interpolation=cv2.INTER_NEAREST)
     disc_log_odds = reading.maps.values[..., Layer.DISC]
     disc = pixels[(disc_log_odds >= min(disc_log_odds.max(), 0))].astype(np.float32)
-    red, green, blue = disc.mean(axis=0)
-    level, saturated = (red + green) / 2, float((disc[:, 1] >= 250).mean())
+    red, green, blue = colour = disc.mean(axis=0)
+    level, saturated = float(np.sort(colour)[1:].mean()), float((disc[:, :2].min(axis=1) >= 250).mean())
+    if level >= DARKEST_LEVEL and saturated < MOST_SATURATED:  # Otherwise the colours say little.
+        if kind is Kind.MISCOLOURED or blue > max(1.3 * red, 1.1 * green):
+            return 0.0, MISCOLOURED
+        if kind is Kind.RED_FREE or np.ptp(disc, axis=1).mean() < LEAST_COLOUR * level or red < 0.4 * green:
+            return 0.0, RED_FREE
     faults = {
-        "disc cut off by the picture's edge; centre it and retake": _margin(MOST_CUT_OFF, _cut_off(reading, level)),
-        f"disc too small: under {SMALLEST_DISC_PX} pixels across; use the camera's original file": _margin(
-            2 * reading.radius, SMALLEST_DISC_PX
-        ),
         "too dark at the disc; raise the flash or widen the pupil": _margin(level, DARKEST_LEVEL),
         "overexposed at the disc; lower the flash": _margin(MOST_SATURATED, saturated),
+        "disc cut off by the picture's edge; centre it and retake": _margin(MOST_CUT_OFF, _cut_off(reading, level)),
+        TOO_SMALL: _margin(2 * reading.radius, SMALLEST_DISC_PX),
         "too blurred at the disc; refocus and retake": float(probability(-reading.scores[Score.BLURRED] / 2)),
+        NO_DISC: float(probability(belief / 2)),
     }
     # A fault of exposure or size also blurs, so the first that fails is the one to mend.
     reason = next((reason for reason, score in faults.items() if score < 0.5), min(faults, key=faults.__getitem__))
-    if faults[reason] >= 0.5 or level >= DARKEST_LEVEL and saturated < MOST_SATURATED:
-        if kind is Kind.RED_FREE or np.ptp(disc, axis=1).mean() < LEAST_COLOUR * level or red < 0.4 * green > blue:
-            return 0.0, RED_FREE
-        if kind is Kind.MISCOLOURED or blue > 1.3 * red:
-            return 0.0, MISCOLOURED
     return min(faults.values()), reason
 
 

@@ -39,8 +39,8 @@ def energy(profiles: Array, calibration: Calibration) -> Energy:
     """`profiles` is (rays, labels, `Layer`): the maps sampled on the grid."""
     jumps = np.broadcast_to(np.minimum(np.arange(profiles.shape[1]), LONGEST_STEP) ** 2, profiles.shape[:2])
     return Energy(
-        disc_unary=_unary(profiles[..., Layer.DISC]),
-        cup_unary=_unary(profiles[..., Layer.CUP]),
+        disc_unary=_unary(profiles[..., Layer.DISC] + calibration.rim_log_odds),
+        cup_unary=_unary(profiles[..., Layer.CUP] - calibration.rim_log_odds),
         disc_smoothness=calibration.disc_smoothness * jumps,
         cup_smoothness=calibration.cup_smoothness * jumps,
         depth=normalised_depth(profiles[..., Layer.DEPTH]),

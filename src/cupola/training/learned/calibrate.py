@@ -25,8 +25,13 @@ from cupola.methods.learned.method import Learned, risk_terms
 from cupola.methods.learned.outliner import Reading
 from cupola.methods.learned.terms import RAYS
 from cupola.pipeline import boundaries
+from cupola.training.learned.loop import Log
 
 COVERAGE = 0.9
+SPECIFICITY = 0.8
+"""The operating point passes this share of the held-out normal eyes. Those with glaucoma are too few to set it by."""
+LARGE_SOURCE = 30
+"""The interval must keep its promise on each source with this many held-out outlines, not only on their mix."""
 SMOOTHNESS_GRID = (0.01, 0.03, 0.1, 0.3)
 DEPTH_GRID = (0.1, 0.3, 1.0, 3.0)
 FEWEST_OUTLINED = 8
@@ -76,20 +81,40 @@ def read_cases(method: Learned, rows: Sequence[Labelled]) -> Iterator[Case]:
                 yield Case(row, method, *seen, reference, softened=True)
 
 
-def calibrate(cases: Sequence[Case], start: Calibration, *, refit: bool) -> Calibration:
-    """With `refit`, fit everything; else keep the start's shapes and only rescale its doubt, as a few cases allow."""
+def calibrate(cases: Sequence[Case], start: Calibration, *, refit: bool, log: Log) -> Calibration:
+    """With `refit`, fit everything; else keep the start's CRF and only rescale its doubt, as a few cases allow."""
     outlined = [case for case in cases if case.reference]
     calibration = start
     if sum(not case.softened for case in outlined) >= FEWEST_OUTLINED:
         if refit:
-            calibration = _fit_crf([case for case in outlined if not case.softened], calibration)
+            sharp = [case for case in outlined if not case.softened]
+            calibration = _remove_bias(sharp, _fit_crf(sharp, calibration))
         calibration = _fit_doubt(outlined, calibration, refit=refit)
+    else:
+        log(f"the intervals are NOT recalibrated: that needs {FEWEST_OUTLINED} held-out outlined photographs")
     diagnosed = [case for case in cases if case.row.glaucoma is not None and not case.softened]
     classes = Counter(case.row.glaucoma for case in diagnosed)
-    return _fit_risk(diagnosed, calibration) if min(classes[True], classes[False]) >= FEWEST_OF_A_CLASS else calibration
+    if min(classes[True], classes[False]) >= FEWEST_OF_A_CLASS:
+        return _fit_risk(diagnosed, calibration)
+    log(f"the referral is NOT recalibrated: that needs {FEWEST_OF_A_CLASS} held-out photographs of each diagnosis")
+    return calibration
 
 
-def risk_table(cases: Sequence[Case], calibration: Calibration) -> Array:
+def keep_referrals(before: Sequence[Case], after: Sequence[Case], calibration: Calibration) -> Calibration:
+    """Graders who draw larger cups do not make eyes sicker: hold the mean risk where it was before adapting."""
+    if not before or not after:
+        return calibration
+    old, new = (_risk_table(cases, calibration).mean(axis=0) for cases in (before, after))
+
+    def recentred(weights: tuple[float, ...]) -> tuple[float, ...]:
+        return _rounded(np.array([weights[0] + (old - new)[: len(weights)] @ weights, *weights[1:]]))
+
+    return replace(
+        calibration, risk=recentred(calibration.risk), risk_from_shape=recentred(calibration.risk_from_shape)
+    )
+
+
+def _risk_table(cases: Sequence[Case], calibration: Calibration) -> Array:
     """Each case's `risk_terms`."""
     evidences = (case.evidence(calibration) for case in cases)
     return np.array([risk_terms(measure(e.grid.outlines(*boundaries(e))), e.cues) for e in evidences])
@@ -131,6 +156,17 @@ def _fit_crf(cases: Sequence[Case], start: Calibration) -> Calibration:
     return start
 
 
+def _remove_bias(cases: Sequence[Case], start: Calibration) -> Calibration:
+    def bias(rim_log_odds: float) -> float:
+        evidences = (case.evidence(replace(start, rim_log_odds=rim_log_odds)) for case in cases)
+        found = [vertical_ratio(evidence.grid.outlines(*boundaries(evidence))) for evidence in evidences]
+        wanted = [vertical_ratio(case.reference) for case in cases if case.reference]
+        return float(np.subtract(found, wanted) @ _source_weights(cases))
+
+    # The bias falls, almost in a line, as the rim is favoured.
+    return replace(start, rim_log_odds=round(float(np.interp(0, [bias(1), bias(0), bias(-1)], [1, 0, -1])), 4))
+
+
 def _fit_doubt(cases: Sequence[Case], start: Calibration, *, refit: bool) -> Calibration:
     terms, errors, misses = [], [], []
     for case in cases:
@@ -146,9 +182,11 @@ def _fit_doubt(cases: Sequence[Case], start: Calibration, *, refit: bool) -> Cal
     if refit:
         shape = nnls(hard * weights[:, None] ** 0.5, np.array(errors) * weights**0.5)[0] + np.eye(len(shape))[0] * 0.002
     sharp = np.array([not case.softened for case in cases])
+    sources, ratios = np.array([case.row.source for case in cases])[sharp], (errors / (hard @ shape))[sharp]
+    groups = [ratios[sources == name] for name, size in Counter(sources).items() if size >= LARGE_SOURCE]
     # Split conformal prediction: the fewer the cases, the higher the quantile that the promise needs.
-    level = min(COVERAGE * (1 + 1 / sharp.sum()), 1)
-    scale = np.quantile((errors / (hard @ shape))[sharp], level, weights=weights[sharp], method="inverted_cdf")
+    pooled = np.quantile(ratios, min(COVERAGE * (1 + 1 / len(ratios)), 1), method="inverted_cdf")
+    scale = max([pooled, *(np.quantile(group, COVERAGE, method="lower") for group in groups)])
     band = np.quantile(np.array(misses)[sharp], COVERAGE, axis=(0, 2))
     return replace(start, interval=_rounded(shape * scale), band=_rounded(band))
 
@@ -160,13 +198,11 @@ def _fit_risk(cases: Sequence[Case], start: Calibration) -> Calibration:
     weights = np.array([worth[case.row.source] / cells[case.row.source, case.row.glaucoma] for case in cases])
     if not weights.any():
         return start
-    terms, ill = risk_table(cases, start), np.array([case.row.glaucoma for case in cases])
-    return replace(
-        start,
-        risk=_logistic(terms, ill, weights),
-        risk_from_shape=_logistic(terms[:, :-1], ill, weights),
-        threshold=0.0,
-    )
+    terms, ill = _risk_table(cases, start), np.array([case.row.glaucoma for case in cases])
+    risk = _logistic(terms, ill, weights)
+    threshold = np.quantile(terms[~ill] @ risk, SPECIFICITY, weights=weights[~ill], method="inverted_cdf")
+    from_shape = _logistic(terms[:, :-1], ill, weights)
+    return replace(start, risk=risk, risk_from_shape=from_shape, threshold=round(float(threshold), 4))
 
 
 def _logistic(terms: Array, ill: Array, weights: Array) -> tuple[float, ...]:

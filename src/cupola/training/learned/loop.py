@@ -9,6 +9,8 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
+from cupola.io.writing import replacing
+
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
 ON_GPU = DEVICE.type == "cuda"
 CHECKPOINT_SECONDS = 30.0
@@ -71,10 +73,9 @@ def optimise(
             group["lr"].fill_(rate * share)
         terms = next(steps)
         if time.monotonic() - saved >= CHECKPOINT_SECONDS:
-            partial = checkpoint.with_suffix(".partial")
             state = {"network": network.state_dict(), "optimiser": optimiser.state_dict(), "done": step + 1}
-            torch.save(state, partial)
-            partial.replace(checkpoint)
+            with replacing(checkpoint) as partial:
+                torch.save(state, partial)
             saved = time.monotonic()
             figures = ", ".join(f"{name} {value.item():.3f}" for name, value in terms.items())
             log(f"{checkpoint.stem}: step {step + 1} of {schedule.steps}: {figures}")

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from cupola.io.writing import replacing
 from cupola.methods.learned.views import CLOSE_UP_DIAMETERS, CLOSE_UP_SIZE, SCENE_SIZE, Kind, Layer, Score, Spot
 
 SMALL_ENCODER = "mobilenetv4_conv_small.e2400_r224_in1k"
@@ -66,11 +67,11 @@ class Standardise(nn.Module):
 
     def __init__(self, size: int, share: float, *, each_channel: bool) -> None:
         super().__init__()
-        self.margin = round(size / 4 * (1 - share) / 2)
+        self.margin = 4 * round(size / 4 * (1 - share) / 2)
         self.axes = (2, 3) if each_channel else (1, 2, 3)
 
     def forward(self, x: Tensor) -> Tensor:
-        middle = functional.avg_pool2d(x, 4)[:, :, self.margin : -self.margin, self.margin : -self.margin]
+        middle = functional.avg_pool2d(x[:, :, self.margin : -self.margin, self.margin : -self.margin], 4)
         mean = middle.mean(self.axes, keepdim=True)
         spread = ((middle - mean) ** 2).mean(self.axes, keepdim=True).sqrt()
         return ((x - mean) * (1 / (spread + 3))).clamp(-4, 4).contiguous(memory_format=torch.channels_last)
@@ -123,12 +124,14 @@ class Teacher(nn.Module):
         self.encoder: Any = timm.create_model(
             LARGE_ENCODER, pretrained=pretrained, img_size=CLOSE_UP_SIZE, num_classes=0, drop_path_rate=0.1
         )
+        width = self.encoder.num_features
+        assert isinstance(width, int)
         self.fine = nn.Sequential(_convolution(3, 32, stride=2), _convolution(32, 48, stride=2))
         self.middle = nn.Sequential(_convolution(48, 64, stride=2), _convolution(64, 64))
-        self.decoder = Decoder((48, 64, 4 * self.encoder.embed_dim), 64)
+        self.decoder = Decoder((48, 64, 4 * width), 64)
         self.maps = nn.Conv2d(64, len(Layer), 1)
         self.habits = nn.Parameter(torch.zeros(sources, 2, 64))
-        self.scores = _scorer(self.encoder.embed_dim, len(Score))
+        self.scores = _scorer(width, len(Score))
 
     def forward(self, pixels: Tensor, graders: Tensor) -> tuple[Tensor, Tensor]:
         """`graders` is (batch, 2, sources): whose way of drawing the disc and the cup to follow, as shares."""
@@ -142,9 +145,8 @@ class Teacher(nn.Module):
 
 def save_weights(network: nn.Module, path: Path) -> None:
     weights: dict[str, Any] = {name: value.cpu().numpy() for name, value in network.state_dict().items()}
-    partial = path.with_suffix(".partial.npz")
-    np.savez(partial, **weights)
-    partial.replace(path)
+    with replacing(path) as partial, partial.open("wb") as file:
+        np.savez(file, **weights)
 
 
 def load_weights(network: nn.Module, path: Path) -> None:
@@ -159,8 +161,9 @@ def export(network: Locator | Outliner, path: Path) -> None:
     with warnings.catch_warnings(action="ignore"):
         program = torch.onnx.export(network.cpu().eval(), (example,), input_names=["pixels"], verbose=False)
     assert program is not None
-    model = program.model_proto
+    model: Any = program.model_proto
     graph = model.graph
     for part in (model, graph, *graph.node, *graph.input, *graph.output, *graph.value_info, *graph.initializer):
         part.ClearField("metadata_props")
-    path.write_bytes(model.SerializeToString())
+    with replacing(path) as partial:
+        partial.write_bytes(model.SerializeToString())

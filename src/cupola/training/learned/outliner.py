@@ -65,6 +65,24 @@ def outliner_losses(
     return losses
 
 
+def adapting_losses(network: Outliner, original: Outliner, examples: Examples) -> Losses:
+    """Learn a site's outlines, and keep the original's depth and scores, of which a few outlines say nothing."""
+    weights = examples.weights() * torch.where(examples.labels["has_disc"], 1, 0.2)
+
+    def losses(n: int) -> dict[str, Tensor]:
+        batch = draw_batch(examples, weights, n)
+        with fast_arithmetic():
+            maps, scores = network(batch.pixels)
+            with torch.no_grad():
+                earlier_maps, earlier_scores = original(batch.pixels)
+        return _outline_losses(_enlarged(maps), batch) | {
+            "depth": 0.2 * functional.mse_loss(maps[:, Layer.DEPTH].float(), earlier_maps[:, Layer.DEPTH].float()),
+            "scores": 0.1 * functional.smooth_l1_loss(scores.float(), earlier_scores.float()),
+        }
+
+    return losses
+
+
 def _own_graders(batch: Batch, examples: Examples) -> Tensor:
     return functional.one_hot(batch.labels["source"], len(examples.sources)).float()[:, None].expand(-1, 2, -1)
 
@@ -77,15 +95,20 @@ def _clarity(batch: Batch) -> Tensor:
     return 1 - 0.7 * batch.blurred
 
 
+def _outline_losses(maps: Tensor, batch: Batch) -> dict[str, Tensor]:
+    known = batch.labels["known_layers"] * _clarity(batch)[:, None]
+    return {
+        layer.name.lower(): weighted_mean(_region_loss(maps[:, layer], batch.layers[:, layer]), known[:, layer])
+        for layer in (Layer.DISC, Layer.CUP)
+    }
+
+
 def _label_losses(maps: Tensor, scores: Tensor, batch: Batch, balance: Tensor) -> dict[str, Tensor]:
     labels, clarity = batch.labels, _clarity(batch)
-    known = labels["known_layers"] * clarity[:, None]
+    has_depth = labels["known_layers"][:, Layer.DEPTH] * clarity
     diagnosis_weight = balance[labels["source"], labels["glaucoma"].nan_to_num().long()] * ~batch.reshaped * clarity
-    return {
-        "disc": weighted_mean(_region_loss(maps[:, Layer.DISC], batch.layers[:, Layer.DISC]), known[:, Layer.DISC]),
-        "cup": weighted_mean(_region_loss(maps[:, Layer.CUP], batch.layers[:, Layer.CUP]), known[:, Layer.CUP]),
-        "depth": 0.25
-        * _depth_loss(maps[:, Layer.DEPTH], batch.layers[:, Layer.DEPTH], batch.layers[:, -1], known[:, Layer.DEPTH]),
+    return _outline_losses(maps, batch) | {
+        "depth": 0.25 * _depth_loss(maps[:, Layer.DEPTH], batch.layers[:, Layer.DEPTH], batch.layers[:, -1], has_depth),
         "glaucoma": 0.1
         * known_label_loss(scores[:, Score.GLAUCOMA], 0.04 + 0.92 * labels["glaucoma"], diagnosis_weight),
         "eye": 0.05 * known_label_loss(scores[:, Score.RIGHT_EYE], labels["right_eye"], clarity),

@@ -12,6 +12,7 @@ import torch
 from PIL import Image
 
 from cupola.arrays import Array, Pixels, Point
+from cupola.io.writing import replacing
 from cupola.training.learned.loop import DEVICE
 
 PACKED_SIZE = 320
@@ -60,9 +61,8 @@ class Pack:
         for name, files in (("pictures", self.pictures), ("layers", self.layers)):
             arrays[name] = np.frombuffer(b"".join(files), np.uint8)
             arrays[f"{name}_ends"] = np.cumsum([len(file) for file in files])
-        partial = path.with_suffix(".partial.npz")
-        np.savez_compressed(partial, **arrays)
-        partial.replace(path)
+        with replacing(path) as partial, partial.open("wb") as file:
+            np.savez_compressed(file, **arrays)
 
 
 class Examples:
@@ -96,5 +96,5 @@ def _decoded(packs: list[dict[str, Array]], name: str, channels: int, flags: int
     stack = np.zeros((len(files), PACKED_SIZE, PACKED_SIZE, channels), np.uint8)
     for index, file in enumerate(files):
         if len(file):
-            stack[index] = cv2.imdecode(file, flags)
+            stack[index] = np.asarray(cv2.imdecode(file, flags))
     return torch.from_numpy(stack).to(DEVICE).permute(0, 3, 1, 2)

@@ -138,7 +138,7 @@ def _layers(row: Labelled, place: Place, frame: Frame) -> tuple[Array, tuple[boo
 def _distractor(raster: Raster, place: Place, rng: np.random.Generator) -> Point | None:
     """A spot well away from the disc: the brightest, which is likeliest to be taken for one, or any."""
     view = scene(raster, 48)
-    points = view.frame.to_original(np.dstack(np.mgrid[:48, :48][::-1]))
+    points = view.frame.to_original(np.indices((48, 48)).T)
     lit = cv2.erode(view.values[..., 0], np.ones((5, 5), np.uint8), borderValue=(0,)) > 20
     allowed = lit & (np.linalg.norm(points - place.centre, axis=2) > 4.5 * place.radius)
     appeal = view.values[..., 1] if rng.random() < 0.5 else rng.random((48, 48))

@@ -29,7 +29,6 @@ class Stages:
     log: Log
     effort: float = 1.0
     """Multiplies every schedule's steps."""
-    pretrained: bool = True
 
     def locator(self, name: str, examples: Examples, schedule: Schedule) -> Locator:
         return self.fit(
@@ -44,18 +43,20 @@ class Stages:
             TEACHER,
         )
 
-    def outliner(self, examples: Examples, teachers: Sequence[Teacher], convention: Sequence[str]) -> Outliner:
+    def outliner(self, examples: Examples, teachers: int, convention: Sequence[str]) -> Outliner:
         return self.fit(
             "outliner",
             lambda start: Outliner(pretrained=start),
-            lambda net: outliner_losses(net, examples, teachers, convention),
+            lambda net: outliner_losses(
+                net, examples, [self.teacher(i, examples) for i in range(teachers)], convention
+            ),
             OUTLINER,
         )
 
     def fit(self, name: str, build: Callable[[bool], Net], losses: Callable[[Net], Losses], schedule: Schedule) -> Net:
         weights, checkpoint = self.work / f"{name}.npz", self.work / f"{name}.pt"
         torch.manual_seed(self.seed)
-        network = build(self.pretrained and not weights.exists() and not checkpoint.exists())
+        network = build(not weights.exists() and not checkpoint.exists())
         network.to(DEVICE, memory_format=torch.channels_last)  # type: ignore[call-overload]
         if weights.exists():
             load_weights(network, weights)

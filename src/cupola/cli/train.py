@@ -1,0 +1,70 @@
+"""`cupola train`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from cupola.cli.options import Manifests, Method
+from cupola.errors import CupolaError
+from cupola.extras import require
+from cupola.settings import Settings
+
+SHIPPED = Path("shipped")
+
+
+def train(
+    manifests: Manifests,
+    out: Annotated[Path, typer.Option("--out", metavar="DIR", help="The folder for the model.")],
+    method: Method = Settings.method,
+    start: Annotated[
+        Path | None, typer.Option("--from", metavar="DIR", help="Adapt this model, or `shipped`, to the manifests.")
+    ] = None,
+    seed: Annotated[int, typer.Option(min=0, max=2**31 - 1, help="The same seed and rows give the same model.")] = 0,
+    effort: Annotated[
+        float | None, typer.Option(min=1e-6, metavar="X", help="Multiplies the networks' training steps.")
+    ] = None,
+    teachers: Annotated[
+        int | None,
+        typer.Option(
+            min=0,
+            max=8,
+            metavar="N",
+            help="Large networks to learn from.  [default: 3 on a GPU, else 0]",
+        ),
+    ] = None,
+    convention: Annotated[
+        list[str] | None,
+        typer.Option(metavar="SOURCE", help="Whose graders the teachers follow where there is no outline; repeatable."),
+    ] = None,
+) -> None:
+    """Train a model on the manifests' `train` rows, for use with --model. Run it again to resume."""
+    from cupola.io.labelled import read_labelled
+    from cupola.methods import model_folder
+
+    start = model_folder(method) if start == SHIPPED and not SHIPPED.exists() else start
+    if start and start.resolve() == out.resolve():
+        raise CupolaError("--out must differ from --from, so that the earlier model is kept")
+    if out.exists() and not out.is_dir():
+        raise CupolaError(f"{out} is not a folder")
+    if ((teachers or convention) and (start or method == "paper")) or (effort and method == "paper"):
+        raise CupolaError("--effort is for the learned method; --teachers and --convention for it without --from")
+
+    def log(line: str) -> None:
+        typer.echo(line, err=True)
+
+    if method == "paper":
+        from cupola.training.paper.fit import train as train_paper
+
+        train_paper(read_labelled(manifests), out, seed=seed, log=log, start=start)
+    else:
+        require("train", "torch", "timm", "onnx", "onnxscript", "skimage")
+        from cupola.training.learned.adapt import adapt
+        from cupola.training.learned.fit import train as train_learned
+
+        rows = [row for row in read_labelled(manifests) if row.split in (None, "train")]
+        if start:
+            adapt(rows, start, out, seed=seed, log=log, effort=effort)
+        else:
+            train_learned(rows, out, seed=seed, log=log, effort=effort, teachers=teachers, convention=convention or ())
+    typer.echo(f"Wrote the model to {out}. Use it with --method {method} --model {out}")
