@@ -1,16 +1,9 @@
 """`cupola reproduce`."""
 
-from pathlib import Path
-from typing import Annotated
-
 import typer
 
-from cupola.cli.options import Model, Out
+from cupola.cli.options import Manifests, Model, Out
 from cupola.extras import require
-
-Manifests = Annotated[
-    list[Path], typer.Argument(metavar="MANIFEST...", exists=True, dir_okay=False, help="The paper's data sets.")
-]
 
 
 def reproduce(manifests: Manifests, out: Out, model: Model = None) -> None:
