@@ -70,12 +70,12 @@ def cold(bench: Bench) -> Iterator[Figure]:
 
 
 def formats(bench: Bench) -> Iterator[Figure]:
-    peak = 0.0
     for kind in (kind for kind in KINDS if kind not in (JPEG, PNG)):
-        batch = bench.analyze(kind, bench.share(80 if "megapixels" in kind and "JPEG" not in kind else 8))
-        peak = max(peak, batch.worker_mb)
+        large = "megapixels" in kind
+        batch = bench.analyze(kind, bench.share(100 if large and "JPEG" not in kind else 8))
         yield batch.figure(kind)
-    yield at_most("A worker's memory, on the largest kind of file", peak, WORKER_MB, "{:.0f} MB")
+        if large:
+            yield at_most(f"A worker's memory: {kind}", batch.worker_mb, WORKER_MB, "{:.0f} MB")
 
 
 def dask(bench: Bench) -> Iterator[Figure]:

@@ -37,9 +37,9 @@ def _disc_crop(image: Image.Image) -> bytes:
     return _jpeg(image.crop((*(centre - half), *(centre + half))), (512, 512))
 
 
-def _deep_tiff(image: Image.Image) -> bytes:
+def _deep_tiff(image: Image.Image, compression: int) -> bytes:
     values = np.asarray(ImageOps.pad(image, LARGEST))[..., ::-1] * np.uint16(257)
-    return cv2.imencode(".tif", values, [cv2.IMWRITE_TIFF_COMPRESSION, 1])[1].tobytes()
+    return cv2.imencode(".tif", values, [cv2.IMWRITE_TIFF_COMPRESSION, compression])[1].tobytes()
 
 
 def _dicom(image: Image.Image, *, compressed: bool) -> bytes:
@@ -66,7 +66,8 @@ KINDS: dict[str, tuple[str, Callable[[Image.Image], bytes]]] = {
     "JPEG, 24 megapixels": (".jpg", lambda image: _jpeg(image, LARGEST)),
     PNG: (".png", lambda image: _saved(image, (2048, 1536), "PNG")),
     "PNG, 24 megapixels": (".png", lambda image: _saved(image, LARGEST, "PNG", compress_level=1)),
-    "TIFF, 16 bits, 24 megapixels": (".tif", _deep_tiff),
+    "TIFF, 16 bits, 24 megapixels": (".tif", lambda image: _deep_tiff(image, cv2.IMWRITE_TIFF_COMPRESSION_NONE)),
+    "TIFF, 16 bits, LZW, 24 megapixels": (".tif", lambda image: _deep_tiff(image, cv2.IMWRITE_TIFF_COMPRESSION_LZW)),
     DICOM: (".dcm", lambda image: _dicom(image, compressed=True)),
     "DICOM, uncompressed, 3072 x 2048": (".dcm", lambda image: _dicom(image, compressed=False)),
 }
