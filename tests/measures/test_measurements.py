@@ -48,6 +48,15 @@ def test_isnt_depends_on_the_eye_and_is_withheld_without_it():
     assert (unknown.isnt_rule, unknown.ist_rule, unknown.rim_nasal_px, unknown.is_rule) == (None, None, None, True)
 
 
+def test_an_upside_down_picture_has_the_same_anatomy():
+    cup = ellipse(294, 190, 60, 40)
+    upright = measure(Outlines(DISC, cup), eye="right", fovea=(0, 230))
+    turned = measure(Outlines(-DISC, -cup), eye="right", upside_down=True, fovea=(0, -230))
+    for name in ("rim_inferior_px", "rim_nasal_px", "disc_fovea_angle_degrees"):
+        assert getattr(turned, name) == pytest.approx(getattr(upright, name))
+    assert abs(turned.min_rim_clock_hour - upright.min_rim_clock_hour) == 6
+
+
 def test_no_cup_and_no_rim():
     empty, total = measure(Outlines(DISC, no_outline())), measure(Outlines(DISC, DISC))
     assert (empty.vcdr, empty.min_rim_to_disc, empty.ddls) == (0, pytest.approx(0.5, abs=1e-4), 1)

@@ -16,7 +16,9 @@ def evaluate(
     method: Method = Settings.method,
     model: Model = None,
     min_quality: MinQuality = Settings.min_quality,
-    by: Annotated[str | None, typer.Option(metavar="COLUMN", help="Also score each value of this column.")] = None,
+    where: Annotated[
+        str | None, typer.Option(metavar="COLUMN=A,B", help="Score only the rows with one of these values.")
+    ] = None,
     scores: Annotated[Path | None, typer.Option(metavar="FILE", help="Write each photograph's scores as CSV.")] = None,
     jobs: Jobs = None,
 ) -> None:
@@ -27,23 +29,24 @@ def evaluate(
     from cupola.io.writing import write_csv
 
     settings = Settings(method=method, model=model, min_quality=min_quality)
-    sets = [(manifest, read_labelled([manifest], split=None if split == "all" else split)) for manifest in manifests]
-    rows = [row for _, members in sets for row in members]
-    if not rows:
-        raise CupolaError(f"no row's split is {split!r}; choose another with --split")
-    if by and not any(by.lower() in row.cells for row in rows):
-        raise CupolaError(f"no manifest has a column {by!r}")
+    column, _, values = (where or "").lower().partition("=")
+    if where and not values:
+        raise CupolaError(f"--where takes COLUMN=VALUE, not {where!r}")
+    sets = [read_labelled([manifest], split=None if split == "all" else split) for manifest in manifests]
+    if where:
+        sets = [[row for row in rows if row.cells.get(column, "").lower() in values.split(",")] for rows in sets]
+    for manifest, rows in zip(manifests, sets, strict=True):
+        if not rows:
+            typer.echo(f"{manifest} has no row to score.", err=True)
+    if not any(sets):
+        raise CupolaError(f"no row has the split {split!r}{f' and {where}' if where else ''}; see --split and --where")
     if scores and scores.resolve() in {manifest.resolve() for manifest in manifests}:
         raise CupolaError(f"--scores would write over the manifest {scores}")
-    results, written = score_rows(rows, settings, jobs=jobs), []
-    for manifest, members in sets:
-        scored = [(row, next(results)) for row in members]
-        written += [{"image": str(row.image)} | figures for row, figures in scored]
-        name = members[0].source if members else manifest
-        typer.echo(table(f"{name} ({split})", [figures for _, figures in scored]))
-        for value in sorted({row.cells.get(by.lower(), "") for row in members} - {""}) if by else ():
-            chosen = [figures for row, figures in scored if row.cells.get(str(by).lower()) == value]
-            typer.echo(table(f"{name} ({split}, {by} {value})", chosen))
+    results, written = score_rows([row for rows in sets for row in rows], settings, jobs=jobs), []
+    for rows in filter(None, sets):
+        scored = [next(results) for _ in rows]
+        written += [{"image": str(row.image)} | figures for row, figures in zip(rows, scored, strict=True)]
+        typer.echo(table(f"{rows[0].source} ({split})", scored))
     typer.echo(LEGEND)
     if scores:
         write_csv(scores, dict.fromkeys(name for figures in written for name in figures), written)

@@ -34,7 +34,8 @@ def _score_file(row: Labelled, settings: Settings) -> Scores:
         analysis = analyze_photograph(replace(read_photograph(row.image), stated=Stated()), settings)
     except UnreadableError as error:
         analysis = Analysis(status="error", reason=str(error))
-    return score(row, analysis)
+    # The paper's method does not look for the eye or the fovea.
+    return score(replace(row, eye=None, fovea=None) if settings.method == "paper" else row, analysis)
 
 
 def score(row: Labelled, analysis: Analysis) -> Scores:

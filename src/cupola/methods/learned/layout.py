@@ -1,7 +1,8 @@
-"""Which eye it is, where its fovea lies, and which way up the camera stored it."""
+"""What the landmarks say: which eye it is, which way up the camera stored it, and whether it is there twice."""
 
 import math
-from dataclasses import dataclass
+
+import numpy as np
 
 from cupola.arrays import Point
 from cupola.measures.rim import Eye
@@ -9,6 +10,10 @@ from cupola.methods.learned.locator import Location
 from cupola.methods.learned.outliner import Reading
 from cupola.methods.learned.views import Score
 
+FAINTEST = -1.5
+"""The least log odds at which a landmark counts as seen."""
+STEREO_ASPECT = 1.2
+"""A frame of two views is at least this much wider than high."""
 FOVEA_DIAMETERS = (1.5, 5.0)
 """How far from the disc a fovea can lie."""
 CLEAR_EYE = 2.0
@@ -18,28 +23,31 @@ LOG_ODDS_PER_DEGREE = 0.2
 """The fovea lies some 6 degrees below the disc, so one above it speaks for an inverted picture."""
 
 
-@dataclass(frozen=True)
-class Layout:
-    eye: Eye | None
-    fovea: Point | None
-    upside_down: bool
+def seen_fovea(location: Location) -> Point | None:
+    disc, fovea = location.discs[0], location.fovea
+    across, down = np.abs(np.subtract(fovea.centre, disc.centre))
+    possible = FOVEA_DIAMETERS[0] < math.hypot(across, down) / (2 * disc.radius) < FOVEA_DIAMETERS[1] and down < across
+    return fovea.centre if possible and fovea.log_odds > FAINTEST else None
 
 
-def read_layout(location: Location, reading: Reading) -> Layout:
+def is_upside_down(location: Location) -> bool:
+    """Only a whole photograph can tell."""
+    if (fovea := seen_fovea(location)) is None:
+        return False
+    across, down = np.subtract(fovea, location.discs[0].centre)
+    above = min(max(-math.degrees(math.atan2(down, abs(across))), -10), 10)
+    return location.upside_down_log_odds + LOG_ODDS_PER_DEGREE * above > CLEARLY_UPSIDE_DOWN
+
+
+def infer_eye(location: Location, reading: Reading) -> Eye | None:
     right = (location.right_eye_log_odds + float(reading.scores[Score.RIGHT_EYE])) / 2
-    fovea: Point | None = location.fovea.centre
-    across, down = (a - b for a, b in zip(location.fovea.centre, reading.centre, strict=True))
-    diameters = math.hypot(across, down) / (2 * reading.radius)
-    upside_down = False
-    if (
-        location.fovea.log_odds > -1.5
-        and FOVEA_DIAMETERS[0] < diameters < FOVEA_DIAMETERS[1]
-        and abs(down) < abs(across)
-    ):
-        right -= math.copysign(2 * CLEAR_EYE, across)
-        above = min(max(-math.degrees(math.atan2(down, abs(across))), -10), 10)
-        upside_down = location.upside_down_log_odds + LOG_ODDS_PER_DEGREE * above > CLEARLY_UPSIDE_DOWN
-    else:
-        fovea = None
-    eye: Eye | None = None if abs(right) < CLEAR_EYE else "right" if (right > 0) != upside_down else "left"
-    return Layout(eye, fovea, upside_down)
+    if fovea := seen_fovea(location):
+        right += math.copysign(2 * CLEAR_EYE, reading.centre[0] - fovea[0])
+    return None if abs(right) < CLEAR_EYE else "right" if (right > 0) != is_upside_down(location) else "left"
+
+
+def may_be_stereo(location: Location, size: tuple[int, int]) -> bool:
+    first, second = location.discs
+    across, down = np.abs(np.subtract(first.centre, second.centre))
+    side_by_side = abs(across / size[0] - 0.5) < 0.2 and down < 2 * first.radius
+    return bool(size[0] >= STEREO_ASPECT * size[1] and second.log_odds > FAINTEST and side_by_side)

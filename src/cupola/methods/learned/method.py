@@ -16,7 +16,7 @@ from cupola.measures.screening import Risk
 from cupola.methods.base import Evidence, Refusal
 from cupola.methods.learned.calibration import Calibration
 from cupola.methods.learned.doubt import estimate_doubt
-from cupola.methods.learned.layout import read_layout
+from cupola.methods.learned.layout import infer_eye, is_upside_down, may_be_stereo, seen_fovea
 from cupola.methods.learned.locator import Location, locate
 from cupola.methods.learned.outliner import Reading, read_disc
 from cupola.methods.learned.quality import NO_DISC, disc_belief, judge
@@ -29,8 +29,6 @@ LOCATOR_FILE, OUTLINER_FILE = "locator.onnx", "outliner.onnx"
 DEPTH_SIZE = 64
 SURELY_NO_DISC = -6.0
 """Between these log odds and 0 a disc is doubtful, and measured only if the minimum quality is lowered."""
-STEREO_ASPECT = 1.2
-"""A frame of two views is at least this much wider than high."""
 
 
 @dataclass(frozen=True)
@@ -49,10 +47,10 @@ class Learned:
         if location.kind is Kind.OTHER:
             return Refusal("not a fundus photograph")
         first, second = location.discs
-        reading = read_disc(self.outliner, photograph.raster, first)
+        reading = read_disc(self.outliner, photograph.raster, first, upside_down=is_upside_down(location))
         if disc_belief(location, reading) < SURELY_NO_DISC:
             return Refusal(NO_DISC)
-        if _may_be_stereo(location, photograph.size):
+        if may_be_stereo(location, photograph.size):
             other = read_disc(self.outliner, photograph.raster, second)
             if other.scores[Score.IS_DISC] > 1:
                 return Refusal("two discs in view, as in a side-by-side stereo frame; save each half on its own")
@@ -61,7 +59,6 @@ class Learned:
     def weigh(self, location: Location, reading: Reading) -> Evidence:
         grid = polar_grid(reading)
         quality, weakness = judge(location, reading)
-        layout = read_layout(location, reading)
         depth = Raster(np.ascontiguousarray(reading.maps.values[..., Layer.DEPTH]), reading.maps.frame)
         return Evidence(
             grid=grid,
@@ -70,9 +67,9 @@ class Learned:
             subpixel=True,
             quality=quality,
             weakness=weakness,
-            eye=layout.eye,
-            upside_down=layout.upside_down,
-            fovea=layout.fovea,
+            eye=infer_eye(location, reading),
+            upside_down=is_upside_down(location),
+            fovea=seen_fovea(location),
             cues={"glaucoma": float(reading.scores[Score.GLAUCOMA]), "disagreement": float(reading.disagreement)},
         )
 
@@ -94,10 +91,3 @@ def risk_terms(measurements: Measurements, cues: Mapping[str, float]) -> Array:
     m = measurements
     thinness = -min(m.rim_inferior_px, m.rim_superior_px) / m.disc_height_px
     return np.array([1, m.vcdr, thinness, *([cues["glaucoma"]] if cues else [])])
-
-
-def _may_be_stereo(location: Location, size: tuple[int, int]) -> bool:
-    first, second = location.discs
-    across, down = np.abs(np.subtract(first.centre, second.centre))
-    side_by_side = abs(across / size[0] - 0.5) < 0.2 and down < 2 * first.radius
-    return bool(size[0] >= STEREO_ASPECT * size[1] and second.log_odds > -1.5 and side_by_side)

@@ -33,18 +33,23 @@ def probability(log_odds: Array) -> Array:
     return 0.5 + 0.5 * np.tanh(0.5 * log_odds)
 
 
-def read_disc(network: Network, raster: Raster, sighting: Sighting) -> Reading:
+def read_disc(network: Network, raster: Raster, sighting: Sighting, *, upside_down: bool = False) -> Reading:
     """The result is framed by the outliner's own idea of the disc, so the locator's small errors do not reach it."""
+
+    def look(close_up: Raster, *, mirrored: bool = False) -> tuple[Array, Array]:
+        rows, columns = (slice(None, None, -1 if flipped else 1) for flipped in (upside_down, mirrored))
+        maps, scores = network(close_up.values[rows, columns])
+        return maps[:, rows, columns], scores
+
     centre, radius = sighting.centre, sighting.radius
     for _ in range(PLACINGS):
         close_up, cells = _close_up(raster, centre, radius)
         before = centre, radius
-        centre, radius = _disc(network(close_up.values)[0], cells)
+        centre, radius = _disc(look(close_up)[0], cells)
         if max(math.dist(centre, before[0]), abs(radius - before[1])) < WELL_PLACED * radius:
             break
     close_up, cells = _close_up(raster, centre, radius)
-    (maps, scores), (other_maps, other_scores) = network(close_up.values), network(close_up.values[:, ::-1])
-    other_maps = other_maps[..., ::-1]
+    (maps, scores), (other_maps, other_scores) = look(close_up), look(close_up, mirrored=True)
     other_scores[Score.RIGHT_EYE] *= -1
     apart = abs(probability(maps[Layer.CUP]) - probability(other_maps[Layer.CUP])).sum()
     maps = (maps + other_maps) / 2

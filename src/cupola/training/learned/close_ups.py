@@ -39,9 +39,9 @@ class Batch:
     """Where the cup was resized, so that the diagnosis no longer holds."""
 
 
-def draw_batch(examples: Examples, weights: Tensor, n: int, *, reshape: float = 0.35) -> Batch:
+def draw_batch(examples: Examples, weights: Tensor, n: int) -> Batch:
     chosen, labels = examples.draw(weights, n)
-    mirrored, reshaped = chance(n, 0.5), chance(n, reshape)
+    mirrored, reshaped = chance(n, 0.5), chance(n, 0.35)
     labels["right_eye"] = torch.where(mirrored.view(n), 1 - labels["right_eye"], labels["right_eye"])
     axes = (uniform(n, -0.17, 0.17) + uniform(n, -0.06, 0.06, 2)).exp() * (CLOSE_UP_DIAMETERS / PACKED_DIAMETERS)
     axes = axes * torch.cat([1 - 2.0 * mirrored, torch.ones_like(mirrored)], 1)

@@ -33,17 +33,16 @@ class Place:
 
 
 def held_out(rows: list[Labelled]) -> list[bool]:
-    """Which rows are kept from the networks, for calibration: a fixed share of each source's each class."""
-    groups: dict[tuple[str, bool | None], list[int]] = {}
-    for index, row in enumerate(rows):
-        groups.setdefault((row.source, row.glaucoma), []).append(index)
+    """Which rows are kept from the networks, for calibration: a share of each source and class, by patient."""
+    people = [(row.source, row.cells.get("patient") or row.image.name) for row in rows]
+    groups: dict[tuple[str, bool | None], list[tuple[str, str]]] = {}
+    for row, person in zip(rows, people, strict=True):
+        groups.setdefault((row.source, row.glaucoma), []).append(person)
     kept = set()
     for members in groups.values():
-        members.sort(
-            key=lambda index: zlib.crc32((rows[index].cells.get("patient") or rows[index].image.name).encode())
-        )
-        kept |= set(members[: round(len(members) * HELD_OUT_SHARE)])
-    return [index in kept for index in range(len(rows))]
+        members.sort(key=lambda person: zlib.crc32(person[1].encode()))
+        kept.update(members[: round(len(members) * HELD_OUT_SHARE)])
+    return [person in kept for person in people]
 
 
 def pack_scenes(rows: list[Labelled], scout: Network | None, seed: int) -> Pack:

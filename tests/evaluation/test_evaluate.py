@@ -1,0 +1,94 @@
+import numpy as np
+import pytest
+from cohorts import retina, table
+from PIL import Image
+from shapes import ellipse
+from sklearn.metrics import roc_auc_score
+
+import cupola
+from cupola.evaluation.metrics import compare
+from cupola.evaluation.scoring import score_rows
+from cupola.evaluation.summary import auc, bootstrap, summarise
+from cupola.geometry.masks import fill
+from cupola.geometry.outlines import Outlines, no_outline
+from cupola.io.labelled import read_labelled
+from cupola.settings import Settings
+
+
+def test_concentric_circles_score_as_their_radii_say():
+    disc, cup = (fill(ellipse(200.2, 200.3, r, r), (400, 400)) for r in (150, 60))
+    scores = compare(Outlines(ellipse(200.2, 200.3, 120, 120), ellipse(200.2, 200.3, 60, 60)), disc, cup)
+    expected = {"disc_dice": 2 * 0.64 / 1.64, "disc_jaccard": 0.64, "cup_dice": 1, "vcdr_bias": 0.1, "rtr_error": 0.1}
+    assert {name: scores[name] for name in expected} == pytest.approx(expected, abs=0.004)
+    assert scores["disc_ble"] == pytest.approx(30, abs=0.2)
+
+
+def test_two_absent_cups_agree():
+    disc = ellipse(50, 50, 30, 30)
+    scores = compare(Outlines(disc, no_outline()), fill(disc, (100, 100)), np.zeros((100, 100), bool))
+    assert (scores["cup_dice"], scores["vcdr_error"]) == (1, 0)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_auc_with_ties(seed):
+    rows = np.random.default_rng(seed).integers(0, (2, 6), (40, 2))
+    assert auc(rows) == pytest.approx(roc_auc_score(*rows.T))
+
+
+def test_the_bootstrap_interval_is_as_wide_as_theory_says():
+    values = np.random.default_rng(0).normal(size=400)
+    estimate = bootstrap(values)
+    assert estimate.high - estimate.low == pytest.approx(2 * 1.96 * values.std() / 20, rel=0.1)
+
+
+@pytest.fixture
+def manifest(tmp_path):
+    """One photograph whose reference is its own result, and one blank. The stated eye is wrong."""
+    image = retina()
+    outlines = cupola.analyze(np.asarray(image)).outlines
+    image.save(tmp_path / "eye.png")
+    Image.new("RGB", image.size).save(tmp_path / "blank.png")
+    for part in ("disc", "cup"):
+        Image.fromarray(fill(getattr(outlines, part), image.size)).save(tmp_path / f"{part}.png")
+    lines = [f"{name}.png,test,disc.png,cup.png,right,{name}" for name in ("eye", "blank")]
+    (tmp_path / "m.csv").write_text(
+        "\n".join(["image,split,disc_mask,cup_mask,eye,kind", *lines, "gone.png,train,,,,"])
+    )
+    return tmp_path / "m.csv"
+
+
+def test_each_figure_is_given_over_the_graded_and_over_all(cli, manifest, tmp_path):
+    status, printed = cli("evaluate", manifest, "--scores", tmp_path / "s.csv", "--jobs", 1)
+    assert status == 0
+    lines = {line[:26].strip(): line[26:].split() for line in printed.splitlines()}
+    assert (lines["Share graded"][0], lines["Disc Dice"][0], lines["Disc Dice"][4]) == ("0.500", "1.000", "0.500")
+    assert lines["Eye right"][0] == "0.000"
+    assert [row["graded"] for row in table(tmp_path / "s.csv")] == ["1.0", "0.0"]
+    assert "1 photographs, 0 graded" in cli("evaluate", manifest, "--where", "Kind=blank,other")[1]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [(("--split", "val"), "no row"), (("--split", "train"), "gone.png"), (("--where", "x"), "COLUMN")],
+)
+def test_a_wrong_call_is_explained(cli, manifest, arguments, words):
+    status, printed = cli("evaluate", manifest, *arguments)
+    assert status == 2
+    assert words in printed
+
+
+@pytest.mark.parametrize(
+    ("source", "floors"),
+    [
+        ("drishti-gs1", {"disc_dice": 0.965, "cup_dice": 0.89}),
+        ("origa", {"disc_dice": 0.96, "cup_dice": 0.86, "eye_right": 0.95}),
+        ("refuge", {"disc_dice": 0.955, "cup_dice": 0.885, "fovea_found": 0.95}),
+        ("drions-db", {"disc_dice": 0.95}),
+        ("idrid", {"disc_found": 0.95, "eye_right": 0.95, "fovea_found": 0.9}),
+    ],
+)
+def test_accuracy_on_a_sample_of_real_photographs(shared, source, floors):
+    rows = read_labelled([shared / source / "manifest.csv"], split="test")[:40]
+    figures = summarise(list(score_rows(rows, Settings())))
+    assert {name: figures[name].value for name, floor in floors.items() if figures[name].value < floor} == {}
+    assert "vcdr_error" not in figures or figures["vcdr_error"].value < 0.07
