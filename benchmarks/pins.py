@@ -18,7 +18,7 @@ import numpy as np
 import typer
 
 from cupola.errors import CupolaError
-from cupola.evaluation.metrics import dice, vertical_ratio
+from cupola.evaluation.metrics import dice
 from cupola.geometry.masks import trace
 from cupola.geometry.outlines import Outlines, centroid, radii, ray_directions
 from cupola.io.labelled import read_labelled, read_mask
@@ -74,9 +74,7 @@ def simulate(case: Case) -> list[tuple[float, float, float]]:
         except CupolaError:
             pins.pop()
         seconds = time.process_time() - start
-        steps.append(
-            (dice(outlines.cup, mask), abs(vertical_ratio(outlines) - vertical_ratio(case.reference)), seconds)
-        )
+        steps.append((dice(outlines.cup, mask), abs(outlines.vertical_ratio - case.reference.vertical_ratio), seconds))
         pins.append(next_pin(outlines, case.reference))
     return steps
 

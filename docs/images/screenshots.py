@@ -1,4 +1,4 @@
-"""Make the docs' pictures of the review page and the report, from the demo photograph alone.
+"""Make the docs' pictures of an overlay, the review page and the report, from the demo photograph alone.
 
     python docs/images/screenshots.py
 
@@ -27,6 +27,7 @@ def main() -> None:
     with TemporaryDirectory() as scratch, chromium() as browser:
         folder = Path(scratch) / "demo-results"
         subprocess.run([sys.executable, "-m", "cupola", "demo", "--out", folder], check=True)
+        save(next(folder.glob("overlays/**/*.jpg")).read_bytes(), "overlay.webp")
         with watched_page(browser, viewport={"width": 1000, "height": 1200}) as page:
             page.goto(next(folder.glob("report/people/*.html")).as_uri())
             save(page.locator(".sheet").screenshot(), "sheet.webp")

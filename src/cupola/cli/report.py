@@ -6,14 +6,15 @@ from cupola.cli import options
 
 
 def report(folder: options.Results, jobs: options.Jobs = None) -> None:
-    """Write DIR/report/index.html: a cohort page, and a printable sheet for each person and visit."""
+    """Write a cohort page and printable sheets, into DIR/report."""
     from rich.console import Console
     from rich.progress import Progress
 
     from cupola.batch.store import Store
     from cupola.report.build import write_report
 
-    with Store(folder) as store, Progress(console=Console(stderr=True), transient=True) as bar:
+    console = Console(stderr=True)
+    with Store(folder) as store, Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
         task = bar.add_task("Writing sheets", total=None)
         index = write_report(
             store, jobs=jobs, progress=lambda done, total: bar.update(task, completed=done, total=total)

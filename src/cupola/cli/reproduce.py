@@ -7,7 +7,7 @@ from cupola.extras import require
 
 
 def reproduce(manifests: Manifests, out: Out, model: Model = None) -> None:
-    """Run the 2017 paper's experiments, and write their tables and plots.
+    """Run the 2017 paper's experiments, into tables and plots.
 
     Give the manifests in the folders drishti-gs1, drions-db, messidor and rim-one-r2, and one with stereo pairs or
     depth maps. An experiment whose set is missing is left out.

@@ -15,7 +15,7 @@ def review(
     ] = 0,
     reviewer: Annotated[str | None, typer.Option(help="The name kept with edits. Default: your login name.")] = None,
 ) -> None:
-    """Review and correct results in the browser, and serve the JSON API."""
+    """Review and correct results in the browser. Also serves the JSON API."""
     from cupola.batch.store import Store
     from cupola.review.server import serve
 

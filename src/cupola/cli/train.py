@@ -38,7 +38,7 @@ def train(
         typer.Option(metavar="SOURCE", help="Whose graders the teachers follow where there is no outline; repeatable."),
     ] = None,
 ) -> None:
-    """Train a model on the manifests' `train` rows, for use with --model. Run it again to resume."""
+    """Train or adapt a model, for use with --model. Uses the `train` rows; run it again to resume."""
     from cupola.io.labelled import read_labelled
     from cupola.methods import model_folder
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from cupola.arrays import Array
 from cupola.geometry.masks import fill_box, trace
-from cupola.geometry.outlines import Outlines, centroid, extent, no_outline, radii
+from cupola.geometry.outlines import Outlines, centroid, no_outline, radii
 from cupola.measures.rim import rim_profile
 
 BLE_RAYS = 24
@@ -23,10 +23,6 @@ def boundary_error(polygon: Array, reference: Array) -> float:
     return float(abs(radii(polygon, centre, BLE_RAYS) - radii(reference, centre, BLE_RAYS)).mean())
 
 
-def vertical_ratio(outlines: Outlines) -> float:
-    return extent(outlines.cup)[1] / extent(outlines.disc)[1]
-
-
 def thickness_ratio_errors(outlines: Outlines, reference: Outlines) -> Array:
     """The absolute RTR error every 4 degrees."""
     return abs(rim_profile(outlines).thickness_ratio - rim_profile(reference).thickness_ratio)
@@ -43,8 +39,8 @@ def compare(outlines: Outlines, disc_mask: Array, cup_mask: Array | None) -> dic
             if len(getattr(reference, part)):
                 scores[f"{part}_ble"] = boundary_error(getattr(outlines, part), getattr(reference, part))
     if cup_mask is not None:
-        scores["vcdr_reference"] = vertical_ratio(reference)
-        scores["vcdr_bias"] = vertical_ratio(outlines) - scores["vcdr_reference"]
+        scores["vcdr_reference"] = reference.vertical_ratio
+        scores["vcdr_bias"] = outlines.vertical_ratio - scores["vcdr_reference"]
         scores["vcdr_error"] = abs(scores["vcdr_bias"])
         scores["rtr_error"] = float(thickness_ratio_errors(outlines, reference).mean())
     return scores

@@ -8,7 +8,7 @@ from dataclasses import replace
 from cupola.analysis import Analysis
 from cupola.batch.workers import Workers, available_cores
 from cupola.errors import CupolaError, UnreadableError
-from cupola.evaluation.metrics import compare, vertical_ratio
+from cupola.evaluation.metrics import compare
 from cupola.geometry.masks import trace
 from cupola.geometry.outlines import Outlines, area
 from cupola.io.labelled import Labelled, read_mask
@@ -73,7 +73,7 @@ def _outline_scores(row: Labelled, analysis: Analysis) -> Scores:
             scores |= {
                 "cup_dice": 0.0,
                 "cup_jaccard": 0.0,
-                "vcdr_error": vertical_ratio(Outlines(trace(disc), trace(cup))),
+                "vcdr_error": Outlines(trace(disc), trace(cup)).vertical_ratio,
             }
         return scores
     scores = compare(analysis.outlines, disc, cup)

@@ -15,6 +15,11 @@ class Outlines:
     disc: Array
     cup: Array
 
+    @property
+    def vertical_ratio(self) -> float:
+        """The vCDR: the cup's greatest vertical extent over the disc's."""
+        return min(extent(self.cup)[1] / max(extent(self.disc)[1], 1e-9), 1.0)
+
 
 def no_outline() -> Array:
     return np.empty((0, 2))

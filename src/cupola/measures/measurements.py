@@ -120,7 +120,7 @@ def measure(
     return Measurements(
         disc_x=centre[0],
         disc_y=centre[1],
-        vcdr=min(cup_height / disc_height, 1.0),
+        vcdr=outlines.vertical_ratio,
         hcdr=min(cup_width / disc_width, 1.0),
         area_cdr=cup_area / disc_area,
         min_rim_to_disc=narrowest,

@@ -8,7 +8,6 @@ from matplotlib.figure import Figure
 from sklearn.metrics import roc_curve
 
 from cupola.arrays import Array
-from cupola.evaluation.metrics import vertical_ratio
 from cupola.evaluation.paper.outlines import Result
 from cupola.evaluation.paper.screening import ALL, RATIO_ALONE, Folds
 
@@ -17,7 +16,7 @@ def plot_ratios(results: Sequence[Result], path: Path) -> None:
     figure = Figure(figsize=(4, 4), layout="constrained")
     axes = figure.add_subplot(ylabel="vCDR", ylim=(0, 1), title="DRISHTI-GS1")
     groups = [
-        [vertical_ratio(r.outlines) for r in results if r.outlines and r.case.row.glaucoma == ill] for ill in (0, 1)
+        [r.outlines.vertical_ratio for r in results if r.outlines and r.case.row.glaucoma == ill] for ill in (0, 1)
     ]
     axes.boxplot(groups, tick_labels=["normal", "glaucoma"])
     figure.savefig(path, dpi=150)

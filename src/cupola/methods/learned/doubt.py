@@ -4,7 +4,7 @@ import numpy as np
 
 from cupola.analysis import Doubt
 from cupola.arrays import Array
-from cupola.geometry.outlines import extent, ray_directions
+from cupola.geometry.outlines import ray_directions
 from cupola.methods.base import Evidence
 from cupola.methods.learned.calibration import Calibration
 from cupola.methods.learned.outliner import probability
@@ -37,8 +37,7 @@ def hardness(evidence: Evidence, soft: Array, vcdr: float) -> Array:
 
 def estimate_doubt(evidence: Evidence, disc: Array, cup: Array, calibration: Calibration) -> Doubt:
     grid, soft = evidence.grid, softness(evidence)
-    outlines = grid.outlines(disc, cup)
-    vcdr = min(extent(outlines.cup)[1] / extent(outlines.disc)[1], 1)
+    vcdr = grid.outlines(disc, cup).vertical_ratio
     half = float(hardness(evidence, soft, vcdr) @ calibration.interval)
     labels, reach = np.stack([disc, cup]), soft * np.array(calibration.band)[:, None]
     return Doubt(

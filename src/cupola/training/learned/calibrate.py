@@ -10,7 +10,6 @@ from scipy.ndimage import gaussian_filter1d
 from scipy.optimize import minimize, nnls
 
 from cupola.arrays import Array
-from cupola.evaluation.metrics import vertical_ratio
 from cupola.geometry.frames import Raster
 from cupola.geometry.masks import trace
 from cupola.geometry.outlines import Outlines, radii
@@ -159,8 +158,8 @@ def _fit_crf(cases: Sequence[Case], start: Calibration) -> Calibration:
 def _remove_bias(cases: Sequence[Case], start: Calibration) -> Calibration:
     def bias(rim_log_odds: float) -> float:
         evidences = (case.evidence(replace(start, rim_log_odds=rim_log_odds)) for case in cases)
-        found = [vertical_ratio(evidence.grid.outlines(*boundaries(evidence))) for evidence in evidences]
-        wanted = [vertical_ratio(case.reference) for case in cases if case.reference]
+        found = [evidence.grid.outlines(*boundaries(evidence)).vertical_ratio for evidence in evidences]
+        wanted = [case.reference.vertical_ratio for case in cases if case.reference]
         return float(np.subtract(found, wanted) @ _source_weights(cases))
 
     # The bias falls, almost in a line, as the rim is favoured.
@@ -173,9 +172,9 @@ def _fit_doubt(cases: Sequence[Case], start: Calibration, *, refit: bool) -> Cal
         assert case.reference is not None
         evidence = case.evidence(start)
         labels, soft = boundaries(evidence), softness(evidence)
-        vcdr = vertical_ratio(evidence.grid.outlines(*labels))
+        vcdr = evidence.grid.outlines(*labels).vertical_ratio
         terms.append(hardness(evidence, soft, vcdr))
-        errors.append(abs(vcdr - vertical_ratio(case.reference)))
+        errors.append(abs(vcdr - case.reference.vertical_ratio))
         misses.append(abs(labels - case.reference_labels(evidence)) / (soft + 1e-3))
     weights, hard = _source_weights(cases), np.array(terms)
     shape = np.array(start.interval)
