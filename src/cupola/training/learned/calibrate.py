@@ -32,7 +32,8 @@ SPECIFICITY = 0.8
 LARGE_SOURCE = 30
 """The interval must keep its promise on each source with this many held-out outlines, not only on their mix."""
 SMOOTHNESS_GRID = (0.01, 0.03, 0.1, 0.3)
-DEPTH_GRID = (0.1, 0.3, 1.0, 3.0)
+DEPTH_GRID = (0.1, 0.3, 1.0, 3.0, 10.0)
+HARMLESS_DICE = 0.001
 FEWEST_OUTLINED = 8
 FEWEST_OF_A_CLASS = 10
 
@@ -144,15 +145,14 @@ def _fit_crf(cases: Sequence[Case], start: Calibration) -> Calibration:
             np.array(references) ** 2,
         )
         dice = (2 * np.minimum(found, wanted).sum(2) + 1) / ((found + wanted).sum(2) + 1)
-        return float(dice.sum(1) @ _source_weights(cases))
+        return float(np.average(dice.sum(1), weights=_source_weights(cases)))
 
-    for name, grid in (
-        ("disc_smoothness", SMOOTHNESS_GRID),
-        ("cup_smoothness", SMOOTHNESS_GRID),
-        ("depth_weight", DEPTH_GRID),
-    ):
-        start = max((replace(start, **{name: value}) for value in grid), key=overlap)  # type: ignore[arg-type]
-    return start
+    start = max((replace(start, disc_smoothness=value) for value in SMOOTHNESS_GRID), key=overlap)
+    start = max((replace(start, cup_smoothness=value) for value in SMOOTHNESS_GRID), key=overlap)
+    # Depth adds nothing on a known source but helps on one left out, so it gets as much weight as is harmless.
+    overlaps = {weight: overlap(replace(start, depth_weight=weight)) for weight in DEPTH_GRID}
+    harmless = [weight for weight, value in overlaps.items() if value > max(overlaps.values()) - HARMLESS_DICE]
+    return replace(start, depth_weight=max(harmless))
 
 
 def _remove_bias(cases: Sequence[Case], start: Calibration) -> Calibration:
@@ -186,6 +186,9 @@ def _fit_doubt(cases: Sequence[Case], start: Calibration, *, refit: bool) -> Cal
     # Split conformal prediction: the fewer the cases, the higher the quantile that the promise needs.
     pooled = np.quantile(ratios, min(COVERAGE * (1 + 1 / len(ratios)), 1), method="inverted_cdf")
     scale = max([pooled, *(np.quantile(group, COVERAGE, method="lower") for group in groups)])
+    if not refit and scale < 1:
+        # A few easy photographs are weak grounds for a narrower interval.
+        scale **= len(ratios) / (len(ratios) + LARGE_SOURCE)
     band = np.quantile(np.array(misses)[sharp], COVERAGE, axis=(0, 2))
     return replace(start, interval=_rounded(shape * scale), band=_rounded(band))
 

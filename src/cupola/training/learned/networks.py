@@ -35,8 +35,8 @@ class SmallEncoder(nn.Module):
 
     def __init__(self, pretrained: bool) -> None:
         super().__init__()
-        source: Any = timm.create_model(SMALL_ENCODER, pretrained=pretrained, features_only=True)
-        self.stem = nn.Sequential(source.conv_stem, source.bn1, source.act1)
+        source: Any = timm.create_model(SMALL_ENCODER, pretrained=pretrained)
+        self.stem = nn.Sequential(source.conv_stem, source.bn1)
         self.stages = source.blocks[:4]
 
     def forward(self, x: Tensor) -> list[Tensor]:
