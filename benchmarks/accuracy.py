@@ -22,6 +22,7 @@ from cupola.analysis import Analysis
 from cupola.arrays import Array, Pixels
 from cupola.evaluation.metrics import compare
 from cupola.evaluation.paper.tables import section
+from cupola.evaluation.scoring import score_rows
 from cupola.geometry.masks import trace
 from cupola.geometry.outlines import Outlines, centroid, radii
 from cupola.io.labelled import Labelled, read_labelled, read_mask
@@ -172,12 +173,27 @@ def depth(rows: Sequence[Labelled]) -> str:
     )
 
 
+def probabilities(rows: Sequence[Labelled]) -> str:
+    """Is the probability right on average, once it is told the set's own prevalence?"""
+    lines = []
+    for name in dict.fromkeys(row.source for row in rows):
+        members = [row for row in rows if row.source == name]
+        share = float(np.mean([row.glaucoma for row in members]))
+        scored = [s for s in score_rows(members, Settings(prevalence=share)) if s["graded"]]
+        ill, told = (np.array([scores[key] for scores in scored]) for key in ("glaucoma", "probability"))
+        lines.append([name, *(f"{x:.3f}" for x in (ill.mean(), told.mean(), ((told - ill) ** 2).mean(), ill.var()))])
+    header = ["Set", "Share with glaucoma", "Mean probability", "Brier score", "Brier score of the share alone"]
+    return section("Probabilities", "At each set's own prevalence.", header, lines)
+
+
 def main() -> None:
     rows = read_labelled(map(Path, sys.argv[1:]))
     sets: Sets = defaultdict(list)
-    for row in rows:
-        # RIM-ONE DL's release r3 was cut from the stereo pairs, which the networks train on.
-        if row.split == "test" and row.disc_mask and row.cup_mask and row.cells.get("release") != "r3":
+    # RIM-ONE DL's release r3 was cut from the stereo pairs, which the networks train on.
+    tests = [row for row in rows if row.split == "test" and row.cells.get("release") != "r3"]
+    print(probabilities([row for row in tests if row.glaucoma is not None]), flush=True)
+    for row in tests:
+        if row.disc_mask and row.cup_mask:
             sets[row.source].append(row)
     for experiment in (ablation, bands_and_sizes, stability, recolouring):
         print(experiment(sets), flush=True)

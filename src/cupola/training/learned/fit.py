@@ -32,7 +32,7 @@ def train(
     teachers: int | None = None,
     convention: Sequence[str] = (),
 ) -> None:
-    """Without a GPU the defaults leave out the teachers and shorten the schedules, to about an hour."""
+    """Without a GPU the defaults leave out the teachers and shorten the schedules."""
     outlined = {row.source for row in outlined_rows(rows)}
     if unknown := set(convention) - outlined:
         raise CupolaError(
