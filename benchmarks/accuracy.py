@@ -25,7 +25,8 @@ from cupola.evaluation.paper.tables import section
 from cupola.evaluation.scoring import score_rows
 from cupola.geometry.masks import trace
 from cupola.geometry.outlines import Outlines, centroid, radii
-from cupola.io.labelled import Labelled, read_labelled, read_mask
+from cupola.io.label_masks import read_mask
+from cupola.io.labelled import Labelled, read_labelled
 from cupola.io.photographs import read_photograph
 from cupola.methods import model_folder
 from cupola.methods.base import Refusal

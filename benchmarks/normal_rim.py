@@ -15,7 +15,8 @@ import typer
 
 from cupola.geometry.masks import trace
 from cupola.geometry.outlines import Outlines, centroid
-from cupola.io.labelled import read_labelled, read_mask
+from cupola.io.label_masks import read_mask
+from cupola.io.labelled import read_labelled
 from cupola.report.charts import NORMAL_RIM, rim_round_the_clock
 
 PERCENTILES = (1, 5, 50, 95)

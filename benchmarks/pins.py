@@ -21,7 +21,8 @@ from cupola.errors import CupolaError
 from cupola.evaluation.metrics import dice
 from cupola.geometry.masks import trace
 from cupola.geometry.outlines import Outlines, centroid, radii, ray_directions
-from cupola.io.labelled import read_labelled, read_mask
+from cupola.io.label_masks import read_mask
+from cupola.io.labelled import read_labelled
 from cupola.io.photographs import read_photograph
 from cupola.methods import load_method
 from cupola.methods.base import Evidence, Refusal

@@ -7,7 +7,7 @@ from cupola.arrays import Array
 from cupola.crf.refine import refine
 from cupola.crf.solver import solve
 from cupola.geometry.outlines import Outlines, area
-from cupola.measures.measurements import measure, scale_objection
+from cupola.measures.measurements import SCALE_REFUSED, measure, scale_objection
 from cupola.measures.screening import screen
 from cupola.methods import load_method
 from cupola.methods.base import Evidence, Refusal
@@ -30,6 +30,7 @@ def analyze_photograph(photograph: Photograph, settings: Settings) -> Analysis:
         fovea=evidence.fovea,
         quality=evidence.quality,
         cues=evidence.cues,
+        warnings=(UPSIDE_DOWN,) if evidence.upside_down else (),
     )
     if evidence.quality is not None and evidence.quality < settings.min_quality:
         return replace(analysis, reason=evidence.weakness)
@@ -51,7 +52,7 @@ def with_outlines(analysis: Analysis, outlines: Outlines, settings: Settings | N
     """Measure and screen outlines, whether the CRF or a person made them. Without settings, only measure."""
     scale = analysis.stated.um_per_pixel
     objection = scale_objection(outlines, scale) if scale is not None else None
-    warnings = (objection, UPSIDE_DOWN if analysis.upside_down else None)
+    kept = tuple(warning for warning in analysis.warnings if not warning.startswith(SCALE_REFUSED))
     measurements = measure(
         outlines,
         eye=analysis.eye,
@@ -71,5 +72,5 @@ def with_outlines(analysis: Analysis, outlines: Outlines, settings: Settings | N
         measurements=measurements,
         screening=screening,
         doubt=None,
-        warnings=tuple(filter(None, warnings)),
+        warnings=(*kept, objection) if objection else kept,
     )

@@ -10,7 +10,8 @@ from runs import CENTRE, RADIUS, SIZE, add_known, empty_store, known_analysis, s
 from shapes import ellipse
 
 from cupola.errors import CupolaError
-from cupola.io.labelled import read_labelled, read_mask
+from cupola.io.label_masks import read_mask
+from cupola.io.labelled import read_labelled
 from cupola.review import guard
 from cupola.review.app import create_app
 from cupola.review.corrections import export_corrections

@@ -10,8 +10,8 @@ from cupola.batch.workers import Workers, available_cores
 from cupola.errors import CupolaError, UnreadableError
 from cupola.evaluation.metrics import compare
 from cupola.geometry.masks import trace
-from cupola.geometry.outlines import Outlines, area
-from cupola.io.labelled import Labelled, read_mask
+from cupola.geometry.outlines import Outlines
+from cupola.io.labelled import Labelled, reference_masks
 from cupola.io.photographs import read_photograph
 from cupola.photograph import Stated
 from cupola.pipeline import analyze_photograph
@@ -59,14 +59,9 @@ def score(row: Labelled, analysis: Analysis) -> Scores:
 
 
 def _outline_scores(row: Labelled, analysis: Analysis) -> Scores:
-    if not row.disc_mask:
+    disc, cup = reference_masks(row, analysis.size)
+    if disc is None:
         return {}
-    disc, cup = read_mask(row.disc_mask), read_mask(row.cup_mask) if row.cup_mask else None
-    for path, mask in ((row.disc_mask, disc), (row.cup_mask, cup)):
-        if mask is not None and analysis.size not in (None, mask.shape[::-1]):
-            raise CupolaError(f"{path} is not the size of its photograph, {row.image}")
-    if not area(trace(disc)):
-        raise CupolaError(f"{row.disc_mask} marks no disc")
     if analysis.outlines is None:
         scores = {"disc_dice": 0.0, "disc_jaccard": 0.0}
         if cup is not None:

@@ -4,12 +4,15 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from cupola.arrays import Point
+from cupola.arrays import Array, Point
+from cupola.errors import CupolaError, UnreadableError
+from cupola.geometry.masks import trace
+from cupola.geometry.outlines import Outlines, no_outline
 from cupola.io.label_masks import read_mask
+from cupola.io.photographs import read_photograph
 from cupola.io.tables import Table
 from cupola.measures.rim import Eye
-
-__all__ = ["Labelled", "read_labelled", "read_mask"]
+from cupola.photograph import Photograph
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,6 +43,31 @@ def read_labelled(manifests: Iterable[Path], *, split: str | None = None) -> lis
         for labelled in _labelled_rows(Table(manifest, "image"))
         if split is None or "split" not in labelled.cells or labelled.split == split.lower()
     ]
+
+
+def read_row_photograph(path: Path, *, full_size: bool = False) -> Photograph:
+    """A file that a manifest names. Training stops for one that cannot be read, so the error says which."""
+    try:
+        return read_photograph(path, full_size=full_size)
+    except UnreadableError as error:
+        raise CupolaError(f"cannot read {path}: {error}") from error
+
+
+def reference_masks(row: Labelled, size: tuple[int, int] | None) -> tuple[Array | None, Array | None]:
+    """A row's disc and cup, where it has them, checked against its photograph's (width, height) if that is known."""
+    disc, cup = (read_mask(path) if path else None for path in (row.disc_mask, row.cup_mask))
+    for path, mask in ((row.disc_mask, disc), (row.cup_mask, cup)):
+        if mask is not None and size not in (None, mask.shape[::-1]):
+            raise CupolaError(f"{path} is not the size of its photograph, {row.image}")
+    if disc is not None and not disc.any():
+        raise CupolaError(f"{row.disc_mask} marks no disc")
+    return disc, cup
+
+
+def reference_outlines(row: Labelled) -> Outlines:
+    """An outline that the row has no mask for is empty."""
+    masks = reference_masks(row, read_row_photograph(row.image).size)
+    return Outlines(*(no_outline() if mask is None else trace(mask) for mask in masks))
 
 
 def _labelled_rows(table: Table) -> Iterator[Labelled]:

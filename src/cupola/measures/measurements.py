@@ -10,6 +10,7 @@ from cupola.arrays import Array, Point
 from cupola.geometry.outlines import Outlines, area, centroid, extent, long_axis_degrees, ray_directions
 from cupola.measures.rim import DEGREES, NO_RIM, RAYS, Eye, clock_hour, ddls_stage, rim_profile, sector_degrees
 
+SCALE_REFUSED = "scale refused"
 POSSIBLE_DISC_MM = (0.7, 4.0)
 TILTED_OVALITY = 1.30
 ROUND_OVALITY = 1.10
@@ -69,7 +70,7 @@ def scale_objection(outlines: Outlines, um_per_pixel: float) -> str | None:
     height_mm = extent(outlines.disc)[1] * um_per_pixel / 1000
     if POSSIBLE_DISC_MM[0] <= height_mm <= POSSIBLE_DISC_MM[1]:
         return None
-    return f"scale refused: {um_per_pixel:g} um per pixel would make the disc {height_mm:.3g} mm high"
+    return f"{SCALE_REFUSED}: {um_per_pixel:g} um per pixel would make the disc {height_mm:.3g} mm high"
 
 
 def measure(

@@ -7,11 +7,9 @@ import numpy as np
 from PIL import Image
 
 from cupola.arrays import Array, Pixels, Point
-from cupola.errors import CupolaError, UnreadableError
+from cupola.errors import CupolaError
 from cupola.geometry.frames import Frame, Raster
-from cupola.io.labelled import Labelled
-from cupola.io.photographs import read_photograph
-from cupola.photograph import Photograph
+from cupola.io.labelled import Labelled, read_row_photograph
 
 DISC_PIXELS = 100
 """The disc's radius in the pictures that are matched. The lengths below are in their pixels."""
@@ -38,14 +36,6 @@ def reference_depth(row: Labelled, centre: Point, radius: float, size: int) -> t
         return None
     side = 3 * radius
     return depth.square(centre, side, size, border=cv2.BORDER_REPLICATE), confidence.square(centre, side, size)
-
-
-def read_row_photograph(path: Path, *, full_size: bool = False) -> Photograph:
-    """A file that a manifest names. Training stops for one that cannot be read, so the error says which."""
-    try:
-        return read_photograph(path, full_size=full_size)
-    except UnreadableError as error:
-        raise CupolaError(f"cannot read {path}: {error}") from error
 
 
 def stereo_depth(left: Raster, right: Raster, centre: Point, radius: float) -> tuple[Raster, Raster]:

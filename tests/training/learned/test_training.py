@@ -118,7 +118,7 @@ def test_training_from_nothing_runs_every_stage_and_exports_what_it_trained(cli,
     version = model_version("learned", tmp_path / "model")
     status, printed = cli(*call, "--seed", 1)
     assert (status, model_version("learned", tmp_path / "model")) == (2, version)
-    assert "other rows or options" in printed
+    assert "other rows, files or options" in printed
 
 
 def test_adapting_learns_a_sites_larger_cups_without_calling_them_glaucoma(cli, tmp_path, monkeypatch):
@@ -136,6 +136,18 @@ def test_adapting_learns_a_sites_larger_cups_without_calling_them_glaucoma(cli, 
     assert after.measurements.vcdr > 1.15 * before.measurements.vcdr
     assert after.screening.glaucoma_probability == pytest.approx(before.screening.glaucoma_probability, rel=0.4)
     assert after.doubt.vcdr_high - after.doubt.vcdr_low != before.doubt.vcdr_high - before.doubt.vcdr_low
+
+
+@pytest.mark.parametrize("options", [(), ("--from", "shipped")])
+@pytest.mark.parametrize(
+    ("spoiled", "words"), [("3c.png", "not the size"), ("3.png", "not the size"), ("3d.png", "3d.png")]
+)
+def test_a_mask_that_does_not_fit_its_photograph_stops_training(cli, tmp_path, options, spoiled, words):
+    manifest = write_set(tmp_path / "drawn", 6, ["disc_mask", "cup_mask"])
+    Image.new("L", (320, 300) if spoiled == "3d.png" else (160, 150)).save(tmp_path / "drawn" / spoiled)
+    status, printed = cli("train", manifest, "--out", tmp_path / "model", *options)
+    assert status == 2
+    assert words in printed
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from cupola.evaluation.metrics import thickness_ratio_errors
 from cupola.evaluation.paper.tables import section, spread
 from cupola.evaluation.scoring import Scores, score
 from cupola.geometry.outlines import Outlines, area, centroid
-from cupola.io.labelled import Labelled
+from cupola.io.labelled import Labelled, reference_outlines
 from cupola.io.photographs import read_photograph
 from cupola.methods.paper.depth import DepthModel
 from cupola.methods.paper.method import weigh
@@ -20,7 +20,7 @@ from cupola.methods.paper.model import Model
 from cupola.methods.paper.region import Region
 from cupola.methods.paper.terms import Lambdas, Terms
 from cupola.pipeline import boundaries
-from cupola.training.paper.examples import Log, reference_outlines, region_of
+from cupola.training.paper.examples import Log, region_of
 
 SPLITS = ("train", "test")
 ABLATIONS = {

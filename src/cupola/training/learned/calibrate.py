@@ -11,10 +11,8 @@ from scipy.optimize import minimize, nnls
 
 from cupola.arrays import Array
 from cupola.geometry.frames import Raster
-from cupola.geometry.masks import trace
 from cupola.geometry.outlines import Outlines, radii
-from cupola.io.labelled import Labelled, read_mask
-from cupola.io.photographs import read_photograph
+from cupola.io.labelled import Labelled, read_row_photograph, reference_outlines
 from cupola.measures.measurements import measure
 from cupola.methods.base import Evidence, Refusal
 from cupola.methods.learned.calibration import Calibration
@@ -64,13 +62,11 @@ class Case:
 def read_cases(method: Learned, rows: Sequence[Labelled]) -> Iterator[Case]:
     rng = np.random.default_rng(0)
     for row in rows:
-        photograph = read_photograph(row.image)
+        photograph = read_row_photograph(row.image)
         seen = method.read(photograph)
         if isinstance(seen, Refusal):
             continue
-        reference = None
-        if row.disc_mask and row.cup_mask:
-            reference = Outlines(trace(read_mask(row.disc_mask)), trace(read_mask(row.cup_mask)))
+        reference = reference_outlines(row) if row.disc_mask and row.cup_mask else None
         yield Case(row, method, *seen, reference, softened=False)
         if reference:
             raster = photograph.raster

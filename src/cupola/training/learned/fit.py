@@ -1,12 +1,12 @@
 """Train the default method from manifests: pack the examples, teach the networks, export them, and calibrate."""
 
-import hashlib
 import shutil
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from cupola.errors import CupolaError
 from cupola.io.labelled import Labelled
+from cupola.io.photographs import content_hash
 from cupola.methods.learned.calibration import Calibration
 from cupola.methods.learned.method import LOCATOR_FILE, OUTLINER_FILE, Learned
 from cupola.methods.learned.runtime import Network
@@ -20,6 +20,7 @@ from cupola.training.learned.stages import LOCATOR, SCOUT, Stages
 WEIGHTS_FILE = "outliner.npz"
 """The outliner before export, which adapting starts from."""
 FEWEST_OUTLINED = 6
+CPU_EFFORT = 0.05
 
 
 def train(
@@ -38,7 +39,7 @@ def train(
         raise CupolaError(
             f"--convention names {', '.join(sorted(unknown))}, but only {', '.join(sorted(outlined))} have cups"
         )
-    effort = effort or (1.0 if ON_GPU else min(max(len(rows) / 20_000, 0.02), 0.1))
+    effort = effort or (1.0 if ON_GPU else CPU_EFFORT)
     teachers = 3 * ON_GPU if teachers is None else teachers
     work = work_folder(out, rows, seed, effort, teachers, sorted(convention))
     stages = Stages(work, seed, log, effort)
@@ -75,10 +76,12 @@ def outlined_rows(rows: Sequence[Labelled]) -> list[Labelled]:
 def work_folder(out: Path, rows: Sequence[Labelled], *choices: object) -> Path:
     """Where a run keeps what lets it resume. Another run's folder, or another model, is never written over."""
     work = out / "work"
-    described = repr([[(row.source, row.cells) for row in rows], choices])
-    recipe, stored = hashlib.sha256(described.encode()).hexdigest(), work / "recipe"
-    if stored.exists() and stored.read_text() != recipe:
-        raise CupolaError(f"{out} holds a run with other rows or options; choose another --out, or delete it")
+    files = [path for row in rows for path in (row.image, row.disc_mask, row.cup_mask, row.stereo_image, row.depth)]
+    contents = [content_hash(path.read_bytes()) for path in files if path and path.is_file()]
+    described = repr([[(row.source, row.cells) for row in rows], contents, choices])
+    recipe, stored = content_hash(described.encode()), work / "recipe"
+    if stored.exists() and stored.read_text() != recipe and any(work.glob("*.npz")):
+        raise CupolaError(f"{out} holds a run with other rows, files or options; choose another --out, or delete it")
     if not stored.exists() and any(out.glob("*.onnx")):
         raise CupolaError(f"{out} already holds a model; choose another --out")
     work.mkdir(parents=True, exist_ok=True)

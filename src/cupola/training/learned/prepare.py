@@ -11,8 +11,7 @@ from cupola.arrays import Array, Point
 from cupola.geometry.frames import Frame, Raster
 from cupola.geometry.masks import trace
 from cupola.geometry.outlines import area, centroid
-from cupola.io.labelled import Labelled, read_mask
-from cupola.io.photographs import read_photograph
+from cupola.io.labelled import Labelled, read_row_photograph, reference_masks
 from cupola.methods.learned.locator import locate
 from cupola.methods.learned.runtime import Network
 from cupola.methods.learned.views import scene
@@ -49,9 +48,10 @@ def pack_scenes(rows: list[Labelled], scout: Network | None, seed: int) -> Pack:
     """Whole pictures for the locator. The scout places the discs that the manifests do not."""
     pack = Pack()
     for row, held in zip(rows, held_out(rows), strict=True):
-        raster = read_photograph(row.image).raster
+        photograph = read_row_photograph(row.image)
+        raster, (disc, _) = photograph.raster, reference_masks(row, photograph.size)
         view = scene(raster, PACKED_SIZE)
-        pack.add(_labels(row, held, _place(row, raster, scout), raster, view.frame), view.values, quality=85)
+        pack.add(_labels(row, held, _place(row, disc, raster, scout), raster, view.frame), view.values, quality=85)
     for picture in decoys(max(len(rows) // 6, 6), np.random.default_rng(seed)):
         pack.add(Labels(source=DECOY_SOURCE, is_fundus=False, has_disc=False), picture, quality=75)
     return pack
@@ -61,13 +61,14 @@ def pack_close_ups(rows: list[Labelled], scout: Network, seed: int) -> Pack:
     """The discs for the outliner, with pieces of retina and of other pictures that hold none."""
     pack, rng = Pack(), np.random.default_rng(seed)
     for row, held in zip(rows, held_out(rows), strict=True):
-        raster = read_photograph(row.image).raster
-        place = _place(row, raster, scout)
+        photograph = read_row_photograph(row.image)
+        raster, masks = photograph.raster, reference_masks(row, photograph.size)
+        place = _place(row, masks[0], raster, scout)
         if math.isnan(place.radius):
             continue
         side = 2 * place.radius * PACKED_DIAMETERS
         view = raster.square(place.centre, side, PACKED_SIZE)
-        layers, known = _layers(row, place, view.frame)
+        layers, known = _layers(row, masks, place, view.frame)
         labels = replace(_labels(row, held, place, raster, view.frame), known_layers=known)
         if layers[..., 1].max() > 127:
             x, y = np.argwhere(layers[..., 1] > 127).mean(axis=0)[::-1] / PACKED_SIZE * 2 - 1
@@ -81,8 +82,9 @@ def pack_close_ups(rows: list[Labelled], scout: Network, seed: int) -> Pack:
     return pack
 
 
-def _place(row: Labelled, raster: Raster, scout: Network | None) -> Place:
-    if row.disc_mask and len(outline := trace(read_mask(row.disc_mask))):
+def _place(row: Labelled, disc: Array | None, raster: Raster, scout: Network | None) -> Place:
+    if disc is not None:
+        outline = trace(disc)
         return Place(centroid(outline), math.sqrt(area(outline) / math.pi))
     if scout is not None:
         seen = locate(scout, raster).discs[0]
@@ -117,12 +119,14 @@ def _right_eye(row: Labelled, place: Place, raster: Raster) -> float:
     return math.nan if row.eye is None else float(row.eye == "right")
 
 
-def _layers(row: Labelled, place: Place, frame: Frame) -> tuple[Array, tuple[bool, bool, bool]]:
+def _layers(
+    row: Labelled, masks: tuple[Array | None, ...], place: Place, frame: Frame
+) -> tuple[Array, tuple[bool, bool, bool]]:
     size = (PACKED_SIZE, PACKED_SIZE)
     layers = np.zeros((*size, 4), np.uint8)
-    for channel, path in enumerate((row.disc_mask, row.cup_mask)):
-        if path:
-            layers[..., channel] = Raster(read_mask(path) * np.uint8(255), Frame()).resampled(frame, size).values
+    for channel, mask in enumerate(masks):
+        if mask is not None:
+            layers[..., channel] = Raster(mask * np.uint8(255), Frame()).resampled(frame, size).values
     relief = reference_depth(row, place.centre, place.radius, 192)
     if relief:
         depth, confidence = relief

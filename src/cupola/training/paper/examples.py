@@ -3,19 +3,16 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
 from cupola.arrays import Array
-from cupola.errors import CupolaError
-from cupola.geometry.masks import trace
-from cupola.geometry.outlines import Outlines, area, centroid, no_outline, radii
-from cupola.io.labelled import Labelled, read_mask
+from cupola.geometry.outlines import area, centroid, radii
+from cupola.io.labelled import Labelled, read_row_photograph, reference_outlines
 from cupola.methods.base import Refusal
 from cupola.methods.paper import depth
 from cupola.methods.paper.region import RAYS, Region, find_region
-from cupola.training.stereo import read_row_photograph, reference_depth
+from cupola.training.stereo import reference_depth
 
 Log = Callable[[str], None]
 PAPERS_SVM_SET = "rim-one-r2"
@@ -112,19 +109,3 @@ def outlined(rows: Sequence[Labelled], log: Log, *, mirror: bool = True) -> list
             else:
                 log(f"left out {row.image}: the disc that was found is not the one in its mask")
     return examples
-
-
-def reference_outlines(row: Labelled) -> Outlines:
-    size = read_row_photograph(row.image).size
-
-    def outline(path: Path | None) -> Array:
-        if path is None:
-            return no_outline()
-        if (mask := read_mask(path)).shape != size[::-1]:
-            raise CupolaError(f"{path} is not the size of its photograph, {row.image}")
-        return trace(mask)
-
-    outlines = Outlines(outline(row.disc_mask), outline(row.cup_mask))
-    if not area(outlines.disc):
-        raise CupolaError(f"{row.disc_mask} marks no disc")
-    return outlines
