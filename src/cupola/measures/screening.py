@@ -41,7 +41,7 @@ def screen(measurements: Measurements, risk: Risk, *, prevalence: float) -> Scre
     elif m.min_rim_to_disc < THIN_RIM:
         findings.append(f"thin rim at {m.min_rim_clock_hour} o'clock ({m.min_rim_to_disc:.2f} of the disc's diameter)")
     if suspicious:
-        findings.append(f"cup, rim and appearance together resemble glaucoma (vCDR {m.vcdr:.2f})")
+        findings.append(f"cup, rim and appearance together pass the threshold for referral (vCDR {m.vcdr:.2f})")
     if (always or suspicious) and not m.is_rule:
         findings.append("inferior rim narrower than the superior")
     if m.tilted:
