@@ -5,19 +5,19 @@ import os
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from io import BytesIO
 from pathlib import Path
 from typing import Any
 
 import cv2
 import numpy as np
-import simplejpeg
 
 from cupola.analysis import Analysis
-from cupola.arrays import Pixels
 from cupola.batch.layout import FOLDERS, Kind
 from cupola.io.label_masks import encode_mask
 from cupola.io.photographs import decode_photograph
+from cupola.io.pictures import encode_jpeg
 from cupola.io.writing import replacing
 from cupola.photograph import Photograph
 from cupola.render.overlay import crop_box, overlay_picture
@@ -32,6 +32,8 @@ FILES: dict[str, tuple[Kind, str]] = {
 }
 """For each column that names a file: the kind of output that it belongs to, and its suffix."""
 
+_jpeg = partial(encode_jpeg, quality=88, subsampling="444")
+
 
 @dataclass(frozen=True)
 class Outputs:
@@ -43,8 +45,8 @@ class Outputs:
 
     def write(self, folder: Path) -> None:
         for path, content in self.files.items():
-            with replacing(folder / path) as partial:
-                partial.write_bytes(content)
+            with replacing(folder / path) as unfinished:
+                unfinished.write_bytes(content)
 
 
 def all_written(folder: Path, kinds: Collection[Kind], cells: Mapping[str, Any]) -> bool:
@@ -95,7 +97,3 @@ def draw(
         contents["depth_picture"] = _jpeg(surface_picture(depth, outlines))
     paths = {column: path for column, path in output_paths(key).items() if column in contents}
     return Outputs({path: contents[column] for column, path in paths.items()}, {**cells, **paths})
-
-
-def _jpeg(pixels: Pixels) -> bytes:
-    return bytes(simplejpeg.encode_jpeg(np.ascontiguousarray(pixels), quality=88, colorsubsampling="444"))

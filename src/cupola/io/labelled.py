@@ -64,10 +64,9 @@ def reference_masks(row: Labelled, size: tuple[int, int] | None) -> tuple[Array 
     return disc, cup
 
 
-def reference_outlines(row: Labelled) -> Outlines:
+def reference_outlines(row: Labelled, size: tuple[int, int]) -> Outlines:
     """An outline that the row has no mask for is empty."""
-    masks = reference_masks(row, read_row_photograph(row.image).size)
-    return Outlines(*(no_outline() if mask is None else trace(mask) for mask in masks))
+    return Outlines(*(no_outline() if mask is None else trace(mask) for mask in reference_masks(row, size)))
 
 
 def _labelled_rows(table: Table) -> Iterator[Labelled]:

@@ -1,4 +1,4 @@
-"""From the bytes of a picture file to upright 8-bit RGB."""
+"""From the bytes of a picture file to upright 8-bit RGB, and back to JPEG."""
 
 import warnings
 from io import BytesIO
@@ -57,6 +57,10 @@ def decode_picture(data: bytes, *, full_size: bool, exif: bool = True) -> tuple[
         # Asked after decoding, since Pillow turns a TIFF itself and then drops the tag.
         turns = TURNS.get(image.getexif().get(ExifTags.Base.Orientation, 1), "") if exif else ""
         return _upright(pixels, factor, image.size, turns), _pages(image)
+
+
+def encode_jpeg(pixels: Pixels, quality: int, *, subsampling: str = "420") -> bytes:
+    return bytes(simplejpeg.encode_jpeg(np.ascontiguousarray(pixels), quality, colorsubsampling=subsampling))
 
 
 def to_rgb(values: Array, bits: int | None = None) -> Pixels:

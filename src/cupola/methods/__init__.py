@@ -32,6 +32,11 @@ def model_version(name: MethodName, model: Path | None = None) -> str:
     return digest.hexdigest()[:12]
 
 
+def check_format(folder: Path, stored: object, known: int) -> None:
+    if stored != known:
+        raise CupolaError(f"{folder} holds a model of format {stored}, which needs a newer Cupola")
+
+
 @cache
 def load_method(name: MethodName, model: Path | None = None) -> "Method":
     """Load a method once for each process. A bad model folder raises CupolaError."""

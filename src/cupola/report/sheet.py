@@ -15,10 +15,11 @@ from cupola.batch.store import Store
 from cupola.batch.visits import LARGE_ASYMMETRY, Visit
 from cupola.geometry.frames import Frame
 from cupola.geometry.outlines import centroid, extent
+from cupola.io.pictures import encode_jpeg
 from cupola.photograph import Photograph
 from cupola.render.surface import surface_picture
 from cupola.report.charts import rim_line, rim_round_the_clock, ring
-from cupola.report.sources import SourceError, depth_under, jpeg, source_photograph, whole_picture
+from cupola.report.sources import SourceError, depth_under, source_photograph, whole_picture
 from cupola.report.templating import templates
 from cupola.report.wording import standing
 
@@ -120,4 +121,4 @@ def _path(frame: Frame, polygon: Array) -> str:
 
 
 def _inline(pixels: Pixels) -> str:
-    return "data:image/jpeg;base64," + b64encode(jpeg(pixels, JPEG_QUALITY)).decode()
+    return "data:image/jpeg;base64," + b64encode(encode_jpeg(pixels, JPEG_QUALITY)).decode()

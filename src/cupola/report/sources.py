@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field
 
 import numpy as np
-import simplejpeg
 
 from cupola.analysis import Analysis
 from cupola.arrays import Pixels
@@ -57,7 +56,3 @@ def depth_under(analysis: Analysis) -> Raster | None:
     half = (len(depth.values) - 1) / 2
     offset = abs(depth.frame.from_original(centroid(outlines.disc)) - half)
     return depth if (offset + np.divide(extent(outlines.disc), 2 * depth.frame.step) <= half).all() else None
-
-
-def jpeg(pixels: Pixels, quality: int) -> bytes:
-    return bytes(simplejpeg.encode_jpeg(np.ascontiguousarray(pixels), quality, colorsubsampling="420"))

@@ -10,10 +10,11 @@ from fastapi.security import HTTPBearer
 from cupola.batch.records import Record
 from cupola.batch.work import analyze_bytes
 from cupola.errors import UnreadableError
+from cupola.io.pictures import encode_jpeg
 from cupola.io.statements import from_name, from_option, merged
 from cupola.measures.rim import Eye
 from cupola.photograph import Stated
-from cupola.report.sources import SourceError, depth_under, jpeg, source_photograph, whole_picture
+from cupola.report.sources import SourceError, depth_under, source_photograph, whole_picture
 from cupola.review.desk import Desk, Outcome, Sort, State
 from cupola.review.schema import Correction, Depth, NewReview, Page, Photo, Progress, Result, SavedReview
 
@@ -105,7 +106,7 @@ def get_its_picture(
         brightest = max(float(np.percentile(green[::4, ::4], 99.99)), 32)
         pixels = np.asarray(cv2.cvtColor(cv2.convertScaleAbs(green, alpha=250 / brightest), cv2.COLOR_GRAY2RGB))
     afterwards.add_task(desk.prepare, record)
-    return Response(jpeg(pixels, JPEG_QUALITY), media_type="image/jpeg")
+    return Response(encode_jpeg(pixels, JPEG_QUALITY), media_type="image/jpeg")
 
 
 @router.get("/photographs/{id}/depth")

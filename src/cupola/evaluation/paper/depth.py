@@ -25,8 +25,9 @@ from cupola.methods.paper.depth import (
 )
 from cupola.methods.paper.region import Region
 from cupola.methods.paper.shading import shading_depth
+from cupola.training import Log
 from cupola.training.paper.depth import fit_depth, training_patches
-from cupola.training.paper.examples import Log, Sounded
+from cupola.training.paper.examples import Sounded
 
 FOLDS = 5
 RIDGE = 0.003

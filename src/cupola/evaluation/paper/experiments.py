@@ -12,9 +12,10 @@ from cupola.evaluation.paper.screening import cross_validate, screening_section
 from cupola.io.labelled import Labelled
 from cupola.methods.paper.model import Model
 from cupola.methods.paper.terms import Lambdas
+from cupola.training import Log
 from cupola.training.paper.classifier import diagnosed_features
 from cupola.training.paper.depth import fit_depth
-from cupola.training.paper.examples import FEWEST, PAPERS_SVM_SET, Log, assign_roles, outlined, rarer_diagnosis, sounded
+from cupola.training.paper.examples import FEWEST, PAPERS_SVM_SET, assign_roles, outlined, rarer_diagnosis, sounded
 from cupola.training.paper.terms import fit_crf
 
 PAGE = "tables.md"

@@ -12,15 +12,15 @@ from cupola.evaluation.metrics import thickness_ratio_errors
 from cupola.evaluation.paper.tables import section, spread
 from cupola.evaluation.scoring import Scores, score
 from cupola.geometry.outlines import Outlines, area, centroid
-from cupola.io.labelled import Labelled, reference_outlines
-from cupola.io.photographs import read_photograph
+from cupola.io.labelled import Labelled, read_row_photograph, reference_outlines
 from cupola.methods.paper.depth import DepthModel
 from cupola.methods.paper.method import weigh
 from cupola.methods.paper.model import Model
 from cupola.methods.paper.region import Region
 from cupola.methods.paper.terms import Lambdas, Terms
 from cupola.pipeline import boundaries
-from cupola.training.paper.examples import Log, region_of
+from cupola.training import Log
+from cupola.training.paper.examples import region_of
 
 SPLITS = ("train", "test")
 ABLATIONS = {
@@ -53,11 +53,12 @@ class Result:
 
 
 def cases_of(rows: Sequence[Labelled], log: Log, *, mirror: bool = True) -> list[Case]:
-    regions = [region_of(row, log, mirror=mirror) for row in rows]
-    return [
-        Case(row, read_photograph(row.image).size, reference_outlines(row), region)
-        for row, region in zip(rows, regions, strict=True)
-    ]
+    cases = []
+    for row in rows:
+        photograph = read_row_photograph(row.image)
+        region = region_of(row, photograph, log, mirror=mirror)
+        cases.append(Case(row, photograph.size, reference_outlines(row, photograph.size), region))
+    return cases
 
 
 def segment(cases: Sequence[Case], depth: DepthModel, terms: Terms, lambdas: Lambdas) -> list[Result]:

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from cupola.errors import CupolaError
+from cupola.methods import check_format
 
 FORMAT = 1
 FILE_NAME = "calibration.json"
@@ -39,8 +40,7 @@ class Calibration:
     def load(cls, folder: Path) -> "Calibration":
         try:
             stored = json.loads((folder / FILE_NAME).read_text())
-            if stored["format"] != FORMAT:
-                raise CupolaError(f"{folder} holds a model of format {stored['format']}, which needs a newer Cupola")
+            check_format(folder, stored["format"], FORMAT)
             values = {name: stored[name] for name in cls.__dataclass_fields__}
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise CupolaError(f"{folder} is not a model for the learned method: cannot use its {FILE_NAME}") from error

@@ -14,6 +14,7 @@ import numpy as np
 from cupola.arrays import Array
 from cupola.errors import CupolaError
 from cupola.io.writing import replacing
+from cupola.methods import check_format
 from cupola.methods.paper import colour, terms
 from cupola.methods.paper.classifier import SCALE_FREE, Classifier
 from cupola.methods.paper.depth import APPEARANCE_FEATURES, ATOMS, DEPTH_FEATURES, DepthModel
@@ -45,8 +46,7 @@ class Model:
     def load(cls, folder: Path) -> "Model":
         try:
             notes = json.loads((folder / NOTES).read_text())
-            if notes["format"] != FORMAT:
-                raise CupolaError(f"{folder} holds a model of format {notes['format']}, which needs a newer Cupola")
+            check_format(folder, notes["format"], FORMAT)
             lambdas = Lambdas(*(float(notes["lambdas"][name]) for name in Lambdas._fields))
             if not all(0 <= weight < math.inf for weight in lambdas):
                 raise ValueError("a lambda is negative or not finite")

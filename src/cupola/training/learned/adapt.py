@@ -11,9 +11,10 @@ from cupola.io.labelled import Labelled
 from cupola.methods import model_version
 from cupola.methods.learned.method import LOCATOR_FILE, load
 from cupola.methods.learned.runtime import Network
+from cupola.training import Log
 from cupola.training.learned.calibrate import Case, calibrate, keep_referrals, read_cases
 from cupola.training.learned.fit import WEIGHTS_FILE, outlined_rows, packed, publish, work_folder
-from cupola.training.learned.loop import DEVICE, Log, Schedule
+from cupola.training.learned.loop import DEVICE, Schedule
 from cupola.training.learned.networks import Outliner, export, load_weights, save_weights
 from cupola.training.learned.outliner import adapting_losses
 from cupola.training.learned.packs import Examples

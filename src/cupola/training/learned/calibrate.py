@@ -22,7 +22,7 @@ from cupola.methods.learned.method import Learned, risk_terms
 from cupola.methods.learned.outliner import Reading
 from cupola.methods.learned.terms import RAYS
 from cupola.pipeline import boundaries
-from cupola.training.learned.loop import Log
+from cupola.training import Log
 
 COVERAGE = 0.9
 SPECIFICITY = 0.8
@@ -66,7 +66,7 @@ def read_cases(method: Learned, rows: Sequence[Labelled]) -> Iterator[Case]:
         seen = method.read(photograph)
         if isinstance(seen, Refusal):
             continue
-        reference = reference_outlines(row) if row.disc_mask and row.cup_mask else None
+        reference = reference_outlines(row, photograph.size) if row.disc_mask and row.cup_mask else None
         yield Case(row, method, *seen, reference, softened=False)
         if reference:
             raster = photograph.raster

@@ -10,8 +10,9 @@ from cupola.io.photographs import content_hash
 from cupola.methods.learned.calibration import Calibration
 from cupola.methods.learned.method import LOCATOR_FILE, OUTLINER_FILE, Learned
 from cupola.methods.learned.runtime import Network
+from cupola.training import Log
 from cupola.training.learned.calibrate import calibrate, read_cases
-from cupola.training.learned.loop import ON_GPU, Log
+from cupola.training.learned.loop import ON_GPU
 from cupola.training.learned.networks import export, save_weights
 from cupola.training.learned.packs import Examples, Pack
 from cupola.training.learned.prepare import held_out, pack_close_ups, pack_scenes

@@ -10,12 +10,12 @@ import torch
 from torch import Tensor, nn
 
 from cupola.io.writing import replacing
+from cupola.training import Log
 
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
 ON_GPU = DEVICE.type == "cuda"
 CHECKPOINT_SECONDS = 30.0
 
-Log = Callable[[str], None]
 Losses = Callable[[int], dict[str, Tensor]]
 """From a batch size to the named terms of a new batch's loss."""
 

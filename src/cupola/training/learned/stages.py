@@ -8,8 +8,9 @@ from typing import TypeVar
 import torch
 from torch import nn
 
+from cupola.training import Log
 from cupola.training.learned.locator import locator_losses
-from cupola.training.learned.loop import DEVICE, Log, Losses, Schedule, optimise
+from cupola.training.learned.loop import DEVICE, Losses, Schedule, optimise
 from cupola.training.learned.networks import Locator, Outliner, Teacher, load_weights, save_weights
 from cupola.training.learned.outliner import outliner_losses, teacher_losses
 from cupola.training.learned.packs import Examples

@@ -11,13 +11,14 @@ from sklearn.svm import SVC
 
 from cupola.arrays import Array
 from cupola.geometry.outlines import area
-from cupola.io.labelled import Labelled
+from cupola.io.labelled import Labelled, read_row_photograph
 from cupola.methods.paper.classifier import FEATURES, SCALE_FREE, Classifier, screening_features
 from cupola.methods.paper.depth import DepthModel
 from cupola.methods.paper.method import sides, weigh
 from cupola.methods.paper.terms import Lambdas, Terms
 from cupola.pipeline import boundaries
-from cupola.training.paper.examples import Log, region_of
+from cupola.training import Log
+from cupola.training.paper.examples import region_of
 
 FOLDS = 5
 LIMITS = (2, 98)
@@ -31,7 +32,7 @@ def diagnosed_features(
     """The rows in which a disc is found, and the (rows, 14) features of their automatic outlines."""
     kept, features = [], []
     for row in rows:
-        if region := region_of(row, log):
+        if region := region_of(row, read_row_photograph(row.image), log):
             evidence = weigh(region, depth, terms, lambdas)
             outlines = evidence.grid.outlines(*boundaries(evidence))
             if area(outlines.disc):

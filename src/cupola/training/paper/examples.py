@@ -1,7 +1,7 @@
 """Which rows train which part, and the regions cut from them."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,9 +12,10 @@ from cupola.io.labelled import Labelled, read_row_photograph, reference_outlines
 from cupola.methods.base import Refusal
 from cupola.methods.paper import depth
 from cupola.methods.paper.region import RAYS, Region, find_region
+from cupola.photograph import Photograph
+from cupola.training import Log
 from cupola.training.stereo import reference_depth
 
-Log = Callable[[str], None]
 PAPERS_SVM_SET = "rim-one-r2"
 """The paper fits its SVM on the whole of this set, so here alone `test` rows are used."""
 FEWEST = 10
@@ -77,8 +78,8 @@ class Outlined:
     cup: Array
 
 
-def region_of(row: Labelled, log: Log, *, mirror: bool = True) -> Region | None:
-    region = find_region(read_row_photograph(row.image).raster, mirror=mirror)
+def region_of(row: Labelled, photograph: Photograph, log: Log, *, mirror: bool = True) -> Region | None:
+    region = find_region(photograph.raster, mirror=mirror)
     if isinstance(region, Refusal):
         log(f"no result for {row.image}: {region.reason}")
         return None
@@ -88,7 +89,7 @@ def region_of(row: Labelled, log: Log, *, mirror: bool = True) -> Region | None:
 def sounded(rows: Sequence[Labelled], log: Log, *, mirror: bool = True) -> list[Sounded]:
     examples = []
     for row in rows:
-        region = region_of(row, log, mirror=mirror)
+        region = region_of(row, read_row_photograph(row.image), log, mirror=mirror)
         if region and (reference := reference_depth(row, region.circle.centre, region.circle.radius, depth.SIZE)):
             values, confidence = (region.turned(raster.values) for raster in reference)
             if np.ptp(values) > 0 and (confidence >= TRUSTED).mean() > 0.1:
@@ -101,8 +102,9 @@ def sounded(rows: Sequence[Labelled], log: Log, *, mirror: bool = True) -> list[
 def outlined(rows: Sequence[Labelled], log: Log, *, mirror: bool = True) -> list[Outlined]:
     examples = []
     for row in rows:
-        if region := region_of(row, log, mirror=mirror):
-            outlines, grid = reference_outlines(row), region.grid
+        photograph = read_row_photograph(row.image)
+        if region := region_of(row, photograph, log, mirror=mirror):
+            outlines, grid = reference_outlines(row, photograph.size), region.grid
             if math.dist(centroid(outlines.disc), grid.pole) < 0.5 * math.sqrt(area(outlines.disc) / math.pi):
                 disc, cup = (radii(outline, grid.pole, RAYS) / grid.step for outline in (outlines.disc, outlines.cup))
                 examples.append(Outlined(row, region, region.turned_rays(disc), region.turned_rays(cup)))

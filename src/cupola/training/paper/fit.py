@@ -11,9 +11,10 @@ from cupola.errors import CupolaError
 from cupola.io.labelled import Labelled
 from cupola.methods import model_folder
 from cupola.methods.paper.model import Model
+from cupola.training import Log
 from cupola.training.paper.classifier import diagnosed_features, fit_classifier
 from cupola.training.paper.depth import fit_depth
-from cupola.training.paper.examples import FEWEST, Log, assign_roles, outlined, rarer_diagnosis, sounded
+from cupola.training.paper.examples import FEWEST, assign_roles, outlined, rarer_diagnosis, sounded
 from cupola.training.paper.terms import fit_crf
 
 
