@@ -22,6 +22,12 @@ def test_the_profile_runs_temporal_superior_nasal_inferior_in_both_eyes(eye, tow
     assert profile.min() == pytest.approx(0.1, abs=0.001)
 
 
+@pytest.mark.parametrize(("eye", "quarter"), [("right", 3), ("left", 3), (None, 1)])
+def test_an_upside_down_profile_follows_the_anatomy_unless_it_runs_by_clock_hours(eye, quarter):
+    thin_at_12 = Outlines(ellipse(0, 0, 100, 100), ellipse(0, -30, 50, 50))
+    assert rim_round_the_clock(thin_at_12, eye, upside_down=True).argmin() == quarter * STEPS // 4
+
+
 def test_the_normal_range_is_ordered_and_thinnest_temporally():
     for name in ("known_eye", "unknown_eye"):
         percentiles = np.array(list(normal_rim()[name].values()))

@@ -18,7 +18,8 @@ STEPS = 60
 def rim_round_the_clock(outlines: Outlines, eye: Eye | None, *, upside_down: bool = False) -> Array:
     """The rim-to-disc ratio from temporal through superior, nasal and inferior. An unknown eye starts at 9 o'clock."""
     steps = np.arange(STEPS) * (RAYS // STEPS)
-    upright = np.roll(rim_profile(outlines).rim_to_disc, RAYS // 2 * upside_down)
+    # An unknown eye is charted by clock hours, which stay as seen.
+    upright = np.roll(rim_profile(outlines).rim_to_disc, RAYS // 2 if upside_down and eye else 0)
     return upright[-steps if eye == "left" else (steps + RAYS // 2) % RAYS]
 
 
