@@ -54,7 +54,7 @@ def known_analysis(vcdr, **stated):
         status="ok",
         outlines=circles(vcdr),
         measurements=measurements,
-        screening=screen(measurements, Risk(20 * (vcdr - 0.65), 0), prevalence=0.05),
+        screening=screen(measurements, Risk(20 * (vcdr - 0.65), 0, 2), prevalence=0.05),
         doubt=Doubt(max(vcdr - 0.05, 0), min(vcdr + vcdr / 10, 1), circles(vcdr, -2), circles(vcdr, 2)),
         depth=Raster(pit, Frame.square(CENTRE, 3 * RADIUS, 48)),
     )

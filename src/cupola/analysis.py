@@ -7,6 +7,7 @@ from typing import Literal
 from cupola.arrays import Point
 from cupola.geometry.frames import Raster
 from cupola.geometry.outlines import Outlines
+from cupola.geometry.pose import AS_STORED, Pose
 from cupola.measures.measurements import Measurements
 from cupola.measures.rim import Eye
 from cupola.measures.screening import Screening
@@ -39,6 +40,8 @@ class Analysis:
     inferred_eye: Eye | None = None
     upside_down: bool = False
     """Some cameras invert the picture. Sectors then follow the anatomy; positions and clock hours stay as seen."""
+    pose: Pose = AS_STORED
+    """A picture stored sideways or squashed is measured upright. Outlines and positions stay in its own pixels."""
     fovea: Point | None = None
     quality: float | None = None
     outlines: Outlines | None = None

@@ -27,6 +27,7 @@ def analyze_photograph(photograph: Photograph, settings: Settings) -> Analysis:
         analysis,
         inferred_eye=evidence.eye,
         upside_down=evidence.upside_down,
+        pose=evidence.pose,
         fovea=evidence.fovea,
         quality=evidence.quality,
         cues=evidence.cues,
@@ -51,12 +52,13 @@ def boundaries(evidence: Evidence) -> tuple[Array, Array]:
 def with_outlines(analysis: Analysis, outlines: Outlines, settings: Settings | None) -> Analysis:
     """Measure and screen outlines, whether the CRF or a person made them. Without settings, only measure."""
     scale = analysis.stated.um_per_pixel
-    objection = scale_objection(outlines, scale) if scale is not None else None
+    objection = scale_objection(analysis.pose.upright(outlines), scale) if scale is not None else None
     kept = tuple(warning for warning in analysis.warnings if not warning.startswith(SCALE_REFUSED))
     measurements = measure(
         outlines,
         eye=analysis.eye,
         upside_down=analysis.upside_down,
+        pose=analysis.pose,
         fovea=analysis.fovea,
         um_per_pixel=None if objection else scale,
     )

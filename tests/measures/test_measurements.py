@@ -4,6 +4,7 @@ from shapes import ellipse
 
 from cupola.geometry.outlines import Outlines, no_outline
 from cupola.geometry.polar import PolarGrid
+from cupola.geometry.pose import Pose
 from cupola.measures.measurements import measure
 from cupola.measures.rim import ddls_stage, rim_profile
 from cupola.measures.screening import Risk, screen
@@ -96,14 +97,23 @@ def test_tilt_torsion_and_the_fovea():
     ("outlines", "words"), [(Outlines(DISC, ellipse(300, 200, 60, 85)), "very large cup"), (notched(20), "no rim")]
 )
 def test_a_very_large_cup_or_an_absent_rim_is_referred_whatever_the_score(outlines, words):
-    screening = screen(measure(outlines), Risk(-50, 0), prevalence=0.05)
+    screening = screen(measure(outlines), Risk(-50, 0, 2), prevalence=0.05)
     assert screening.refer
     assert words in " ".join(screening.findings)
 
 
 def test_prevalence_moves_the_probability_and_not_the_decision():
     m = measure(Outlines(DISC, ellipse(300, 200, 40, 40)))
-    rare, common = (screen(m, Risk(np.log(3), 2.0), prevalence=share) for share in (0.1, 0.5))
+    rare, common = (screen(m, Risk(np.log(3), 2.0, 3.0), prevalence=share) for share in (0.1, 0.5))
     assert (rare.glaucoma_probability, common.glaucoma_probability) == pytest.approx((0.25, 0.75))
     assert not rare.refer
     assert not common.refer
+
+
+@pytest.mark.parametrize("pose", [Pose(90), Pose(-30), Pose(0, 1.5), Pose(-90, 0.8)])
+def test_a_turned_or_squashed_picture_measures_as_the_upright_one(pose):
+    upright, fovea = Outlines(ellipse(300, 200, 80, 100), ellipse(300, 215, 30, 60)), (-100, 240)
+    stored = Outlines(pose.to_file(upright.disc), pose.to_file(upright.cup))
+    found = vars(measure(stored, eye="right", pose=pose, fovea=tuple(pose.to_file(fovea))))
+    centre = dict(zip(("disc_x", "disc_y"), pose.to_file((300, 200)), strict=True))
+    assert found == pytest.approx(vars(measure(upright, eye="right", fovea=fovea)) | centre, abs=1e-6)

@@ -12,6 +12,7 @@ from cupola.analysis import Analysis, Doubt
 from cupola.batch.records import Review
 from cupola.geometry.frames import Frame, Raster
 from cupola.geometry.outlines import Outlines
+from cupola.geometry.pose import Pose
 from cupola.measures.measurements import Measurements
 from cupola.measures.screening import Screening
 from cupola.photograph import Stated
@@ -68,12 +69,13 @@ def decode_analysis(text: str, path: str | None = None) -> Analysis:
         "warnings": tuple,
         "outlines": decode_outlines,
         "depth": _decode_depth,
+        "pose": lambda value: Pose(**value),
         "stated": lambda value: Stated(**value),
         "measurements": lambda value: Measurements(**value),
         "screening": lambda value: Screening(**value | {"findings": tuple(value["findings"])}),
         "doubt": lambda value: Doubt(**value | {edge: decode_outlines(value[edge]) for edge in ("inner", "outer")}),
     }
-    built = {name: build(fields[name]) for name, build in builders.items() if fields[name] is not None}
+    built = {name: build(fields[name]) for name, build in builders.items() if fields.get(name) is not None}
     return Analysis(**fields | built | {"path": path})
 
 

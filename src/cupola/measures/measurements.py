@@ -8,6 +8,7 @@ import numpy as np
 
 from cupola.arrays import Array, Point
 from cupola.geometry.outlines import Outlines, area, centroid, extent, long_axis_degrees, ray_directions
+from cupola.geometry.pose import AS_STORED, Pose
 from cupola.measures.rim import DEGREES, NO_RIM, RAYS, Eye, clock_hour, ddls_stage, rim_profile, sector_degrees
 
 SCALE_REFUSED = "scale refused"
@@ -78,6 +79,7 @@ def measure(
     *,
     eye: Eye | None = None,
     upside_down: bool = False,
+    pose: Pose = AS_STORED,
     fovea: Point | None = None,
     um_per_pixel: float | None = None,
 ) -> Measurements:
@@ -85,9 +87,9 @@ def measure(
     disc_area = area(outlines.disc)
     if disc_area <= 0:
         raise ValueError("outlines.disc encloses no area")
+    centre, outlines = centroid(outlines.disc), pose.upright(outlines)
     if um_per_pixel is not None and (objection := scale_objection(outlines, um_per_pixel)):
         raise ValueError(objection)
-    centre = centroid(outlines.disc)
     cup_area = min(area(outlines.cup), disc_area)
     disc_width, disc_height = extent(outlines.disc)
     cup_width, cup_height = extent(outlines.cup)
@@ -106,7 +108,7 @@ def measure(
             sizes |= {f"{name}_{unit}": value * factor for name, value in lengths.items()}
             sizes |= {f"{name}_{unit}2": value * factor**2 for name, value in areas.items()}
     if fovea is not None:
-        across, down = fovea[0] - centre[0], fovea[1] - centre[1]
+        across, down = pose.from_file(np.subtract(fovea, centre))
         sizes["disc_fovea_distance_dd"] = math.hypot(across, down) / (2 * math.sqrt(disc_area / math.pi))
         sizes["disc_fovea_angle_degrees"] = math.degrees(math.atan2(-down if upside_down else down, abs(across)))
 

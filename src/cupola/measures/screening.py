@@ -2,12 +2,17 @@
 
 import math
 from dataclasses import dataclass
+from typing import Literal
 
 from cupola.measures.measurements import Measurements
 
 VERY_LARGE_VCDR = 0.8
 LARGE_VCDR = 0.7
 THIN_RIM = 0.1
+HIGH_RATIO = math.log(5)
+"""Where no high threshold was fitted. Of normal eyes, at most a fifth can be five times likelier with glaucoma."""
+
+RiskBand = Literal["low", "borderline", "high"]
 
 
 @dataclass(frozen=True)
@@ -18,6 +23,8 @@ class Risk:
     """Glaucoma against normal, so free of any prevalence."""
     threshold: float
     """The method's operating point, on the same scale."""
+    high_threshold: float
+    """From here the risk is high: only 5% of normal eyes reach it."""
 
 
 @dataclass(frozen=True)
@@ -27,6 +34,8 @@ class Screening:
     refer: bool
     """At the method's operating point, which the prevalence does not move."""
     findings: tuple[str, ...]
+    risk: RiskBand | None = None
+    """`borderline` and `high` are referred."""
 
 
 def screen(measurements: Measurements, risk: Risk, *, prevalence: float) -> Screening:
@@ -47,4 +56,6 @@ def screen(measurements: Measurements, risk: Risk, *, prevalence: float) -> Scre
     if m.tilted:
         findings.append("tilted disc, whose cup is harder to judge")
     log_odds = risk.log_likelihood_ratio + math.log(prevalence / (1 - prevalence))
-    return Screening((1 + math.tanh(log_odds / 2)) / 2, always or suspicious, tuple(findings))
+    refer, high = always or suspicious, risk.log_likelihood_ratio >= risk.high_threshold
+    band: RiskBand = "low" if not refer else "high" if high else "borderline"
+    return Screening((1 + math.tanh(log_odds / 2)) / 2, refer, tuple(findings), band)

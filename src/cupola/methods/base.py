@@ -10,6 +10,7 @@ from cupola.crf.energy import Energy
 from cupola.geometry.frames import Raster
 from cupola.geometry.outlines import Outlines
 from cupola.geometry.polar import PolarGrid
+from cupola.geometry.pose import AS_STORED, Pose
 from cupola.measures.measurements import Measurements
 from cupola.measures.rim import Eye
 from cupola.measures.screening import Risk
@@ -37,6 +38,7 @@ class Evidence:
     """What limits the quality most: the reason given if it is too low."""
     eye: Eye | None = None
     upside_down: bool = False
+    pose: Pose = AS_STORED
     fovea: Point | None = None
     cues: Mapping[str, float] = field(default_factory=dict)
 

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from cupola.errors import CupolaError
+from cupola.measures.screening import HIGH_RATIO
 from cupola.methods import check_format
 
 FORMAT = 1
@@ -32,6 +33,7 @@ class Calibration:
     risk_from_shape: tuple[float, ...] = (-10.0, 17.0, 0.0)
     """The same without the network's view, for a disc that only a person found."""
     threshold: float = 0.0
+    high_threshold: float = HIGH_RATIO
 
     def save(self, folder: Path) -> None:
         (folder / FILE_NAME).write_text(json.dumps({"format": FORMAT, "method": "learned"} | asdict(self)) + "\n")
@@ -41,7 +43,7 @@ class Calibration:
         try:
             stored = json.loads((folder / FILE_NAME).read_text())
             check_format(folder, stored["format"], FORMAT)
-            values = {name: stored[name] for name in cls.__dataclass_fields__}
+            values = {name: stored[name] for name in cls.__dataclass_fields__ if name != "high_threshold"}
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise CupolaError(f"{folder} is not a model for the learned method: cannot use its {FILE_NAME}") from error
         return cls(**{name: tuple(value) if isinstance(value, list) else value for name, value in values.items()})  # type: ignore[arg-type]

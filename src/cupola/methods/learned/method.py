@@ -78,7 +78,8 @@ class Learned:
 
     def risk(self, outlines: Outlines, measurements: Measurements, cues: Mapping[str, float]) -> Risk:
         weights = self.calibration.risk if cues else self.calibration.risk_from_shape
-        return Risk(float(risk_terms(measurements, cues) @ weights), self.calibration.threshold)
+        ratio = float(risk_terms(measurements, cues) @ weights)
+        return Risk(ratio, self.calibration.threshold, self.calibration.high_threshold)
 
 
 def load(folder: Path) -> Learned:

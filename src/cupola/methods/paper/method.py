@@ -10,7 +10,7 @@ from cupola.arrays import Array
 from cupola.geometry.outlines import Outlines
 from cupola.measures.measurements import Measurements
 from cupola.measures.rim import Eye
-from cupola.measures.screening import Risk
+from cupola.measures.screening import HIGH_RATIO, Risk
 from cupola.methods.base import Evidence, Refusal
 from cupola.methods.paper.classifier import screening_features
 from cupola.methods.paper.depth import DepthModel
@@ -38,7 +38,7 @@ class Paper:
 
     def risk(self, outlines: Outlines, measurements: Measurements, cues: Mapping[str, float]) -> Risk:
         ratios = [self.model.classifier.log_likelihood_ratio(screening_features(outlines, eye)) for eye in sides(cues)]
-        return Risk(float(np.mean(ratios)), THRESHOLD)
+        return Risk(float(np.mean(ratios)), THRESHOLD, HIGH_RATIO)
 
 
 def load(folder: Path) -> Paper:
