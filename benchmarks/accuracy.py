@@ -35,7 +35,7 @@ from cupola.methods.learned.views import Layer
 from cupola.photograph import Photograph
 from cupola.pipeline import analyze_photograph, boundaries
 from cupola.settings import Settings
-from cupola.training.learned.prepare import held_out
+from cupola.training.learned.splits import held_out
 from cupola.training.stereo import reference_depth
 
 METHOD = load(model_folder("learned"))
@@ -56,12 +56,14 @@ def variants(photograph: Photograph) -> Iterator[Outlines]:
     seen = METHOD.read(photograph)
     if isinstance(seen, Refusal):
         return
-    reading = seen[1]
-    fine = reading.maps.square(reading.centre, 3.4 * reading.radius, 512, border=cv2.BORDER_REPLICATE)
+    reading = seen.reading
+    fine = reading.layers(Layer.DISC, Layer.CUP).square(
+        reading.centre, 3.4 * reading.radius, 512, border=cv2.BORDER_REPLICATE
+    )
     levels = {Layer.DISC: -METHOD.calibration.rim_log_odds, Layer.CUP: METHOD.calibration.rim_log_odds}
     yield Outlines(*(fine.frame.to_original(trace(fine.values[..., layer] > cut)) for layer, cut in levels.items()))
     for calibration in (replace(METHOD.calibration, depth_weight=0.0), METHOD.calibration):
-        evidence = replace(METHOD, calibration=calibration).weigh(*seen)
+        evidence = replace(METHOD, calibration=calibration).weigh(seen)
         yield evidence.grid.outlines(*boundaries(evidence))
 
 
@@ -153,7 +155,7 @@ def recolouring(sets: Sets) -> str:
 
 def depth(rows: Sequence[Labelled]) -> str:
     pairs: dict[bool, list[tuple[Array, Array]]] = {True: [], False: []}
-    for row, held in zip(rows, held_out(list(rows)), strict=True):
+    for row, held in zip(rows, held_out(rows), strict=True):
         analysis = analyze_photograph(read_photograph(row.image), Settings(min_quality=0)) if row.stereo_image else None
         if analysis and analysis.depth and (m := analysis.measurements):
             size = len(analysis.depth.values)

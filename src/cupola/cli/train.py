@@ -30,13 +30,20 @@ def train(
             min=0,
             max=8,
             metavar="N",
-            help="Large networks to learn from.  [default: 3 on a GPU, else 0]",
+            help="Large networks to learn from.  [default: 2 on a GPU, else 0]",
         ),
     ] = None,
     convention: Annotated[
         list[str] | None,
         typer.Option(metavar="SOURCE", help="Whose graders the teachers follow where there is no outline; repeatable."),
     ] = None,
+    freehand: Annotated[
+        list[str] | None,
+        typer.Option(metavar="SOURCE", help="Whose outlines are freehand, and so count for more; repeatable."),
+    ] = None,
+    pack_only: Annotated[
+        bool, typer.Option("--pack-only", help="Stop once DIR/work can be carried to a machine with a GPU.")
+    ] = False,
 ) -> None:
     """Train or adapt a model, for use with --model. Uses the `train` rows; run it again to resume."""
     from cupola.io.labelled import read_labelled
@@ -47,8 +54,12 @@ def train(
         raise CupolaError("--out must differ from --from, so that the earlier model is kept")
     if out.exists() and not out.is_dir():
         raise CupolaError(f"{out} is not a folder")
-    if ((teachers or convention) and (start or method == "paper")) or (effort and method == "paper"):
-        raise CupolaError("--effort is for the learned method; --teachers and --convention for it without --from")
+    if effort and method == "paper":
+        raise CupolaError("--effort is for the learned method")
+    if (teachers or convention or freehand or pack_only) and (start or method == "paper"):
+        raise CupolaError(
+            "--teachers, --convention, --freehand and --pack-only are for the learned method without --from"
+        )
 
     def log(line: str) -> None:
         typer.echo(line, err=True)
@@ -59,12 +70,27 @@ def train(
         train_paper(read_labelled(manifests), out, seed=seed, log=log, start=start)
     else:
         require("train", "torch", "timm", "onnx", "onnxscript", "skimage")
+        from cupola.training.learned import fit
         from cupola.training.learned.adapt import adapt
-        from cupola.training.learned.fit import train as train_learned
 
         rows = [row for row in read_labelled(manifests) if row.split in (None, "train")]
         if start:
             adapt(rows, start, out, seed=seed, log=log, effort=effort)
         else:
-            train_learned(rows, out, seed=seed, log=log, effort=effort, teachers=teachers, convention=convention or ())
+            stages = fit.prepare(
+                rows,
+                out,
+                seed=seed,
+                log=log,
+                effort=effort,
+                teachers=teachers,
+                convention=convention or (),
+                freehand=freehand or (),
+            )
+            if pack_only:
+                typer.echo(
+                    f"Packed {stages.work}. Train in it with: python -m cupola.training.learned.stages {stages.work}"
+                )
+                return
+            fit.train(rows, stages, out)
     typer.echo(f"Wrote the model to {out}. Use it with --method {method} --model {out}")

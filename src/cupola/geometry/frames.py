@@ -60,6 +60,16 @@ class Raster:
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         return Raster(cv2.warpAffine(values, matrix, size, flags=flags, borderMode=border), frame)
 
+    def transformed(self, matrix: Array, *, border: int = cv2.BORDER_CONSTANT) -> "Raster":
+        """The whole picture at the same step, with each (x, y) column of the original moved to `matrix` times it."""
+        height, width = self.values.shape[:2]
+        corners = self.frame.to_original(np.array([(0, 0), (width - 1, 0), (0, height - 1), (width - 1, height - 1)]))
+        moved = corners @ matrix.T
+        frame = Frame(tuple(moved.min(axis=0)), self.frame.step)
+        size = np.ceil(np.ptp(moved, axis=0) / frame.step - 1e-6).astype(int) + 1
+        forward = np.column_stack([matrix, frame.from_original(moved[0])])
+        return Raster(cv2.warpAffine(self.values, forward, tuple(size), borderMode=border), frame)
+
     def sample(self, points: Array) -> Array:
         """Bilinear values at (rows, columns, 2) points of the original; the edge value continues outwards."""
         at = self.frame.from_original(points).astype(np.float32)

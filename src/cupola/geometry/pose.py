@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cupola.arrays import Array, Point
+from cupola.geometry.frames import Raster
 from cupola.geometry.outlines import Outlines
 
 
@@ -32,6 +33,10 @@ class Pose:
     def upright(self, outlines: Outlines) -> Outlines:
         """A file's outlines in their true shape, to be measured."""
         return outlines if self == AS_STORED else Outlines(self.from_file(outlines.disc), self.from_file(outlines.cup))
+
+    def straightened(self, raster: Raster) -> Raster:
+        """A file's picture in its true shape."""
+        return raster if self == AS_STORED else raster.transformed(np.linalg.inv(self.matrix))
 
 
 AS_STORED = Pose()

@@ -14,6 +14,8 @@ from cupola.io.tables import Table
 from cupola.measures.rim import Eye
 from cupola.photograph import Photograph
 
+RNFL_PARTS = ("mean", "superior", "inferior")
+
 
 @dataclass(frozen=True, kw_only=True)
 class Labelled:
@@ -31,8 +33,17 @@ class Labelled:
     eye: Eye | None = None
     disc: Point | None = None
     fovea: Point | None = None
+    rnfl_um: tuple[float | None, ...] = (None,) * len(RNFL_PARTS)
+    """OCT's thickness of the nerve-fibre layer, in the order of `RNFL_PARTS`."""
+    field_db: float | None = None
+    """The visual field's mean sensitivity."""
     cells: dict[str, str]
     """Every cell of the row, by lower-case column name."""
+
+    @property
+    def person(self) -> tuple[str, str]:
+        """A photograph with no `patient` is a person of its own."""
+        return self.source, self.cells.get("patient") or str(self.image)
 
 
 def read_labelled(manifests: Iterable[Path], *, split: str | None = None) -> list[Labelled]:
@@ -86,5 +97,7 @@ def _labelled_rows(table: Table) -> Iterator[Labelled]:
             eye=row.eye(),
             disc=row.point("disc"),
             fovea=row.point("fovea"),
+            rnfl_um=tuple(row.number(f"rnfl_{part}_um", largest=400) for part in RNFL_PARTS),
+            field_db=row.number("field_db", largest=50),
             cells=row.cells,
         )

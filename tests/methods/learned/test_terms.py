@@ -7,7 +7,6 @@ from cupola.geometry.frames import Frame, Raster
 from cupola.measures.measurements import measure
 from cupola.methods.base import Evidence
 from cupola.methods.learned.calibration import Calibration
-from cupola.methods.learned.outliner import Reading
 from cupola.methods.learned.terms import energy, polar_grid
 from cupola.pipeline import boundaries
 
@@ -23,7 +22,7 @@ def measured(cup_x, cup_radius, calibration=None, *, cup_sureness=0.6, pit_radiu
         np.tanh((pit_radius - from_cup) / 20),
     )
     maps = Raster(np.dstack(layers).astype(np.float32), frame)
-    grid = polar_grid(Reading(maps, maps, np.zeros(4), (500, 400), 100, 0))
+    grid = polar_grid(maps, 100)
     terms = energy(maps.sample(grid.points()), calibration or Calibration())
     return measure(grid.outlines(*boundaries(Evidence(grid=grid, energy=terms, depth=maps, subpixel=True))))
 

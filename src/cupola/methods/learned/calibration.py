@@ -8,7 +8,7 @@ from cupola.errors import CupolaError
 from cupola.measures.screening import HIGH_RATIO
 from cupola.methods import check_format
 
-FORMAT = 1
+FORMAT = 2
 FILE_NAME = "calibration.json"
 
 
@@ -34,6 +34,8 @@ class Calibration:
     """The same without the network's view, for a disc that only a person found."""
     threshold: float = 0.0
     high_threshold: float = HIGH_RATIO
+    screener: bool = False
+    """Whether the model has a screener, whose score `risk` was then fitted to."""
 
     def save(self, folder: Path) -> None:
         (folder / FILE_NAME).write_text(json.dumps({"format": FORMAT, "method": "learned"} | asdict(self)) + "\n")
@@ -42,8 +44,11 @@ class Calibration:
     def load(cls, folder: Path) -> "Calibration":
         try:
             stored = json.loads((folder / FILE_NAME).read_text())
+            if stored["format"] == 1:
+                high_threshold = max(HIGH_RATIO, stored["threshold"])
+                stored |= {"format": FORMAT, "high_threshold": high_threshold, "screener": False}
             check_format(folder, stored["format"], FORMAT)
-            values = {name: stored[name] for name in cls.__dataclass_fields__ if name != "high_threshold"}
+            values = {name: stored[name] for name in cls.__dataclass_fields__}
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise CupolaError(f"{folder} is not a model for the learned method: cannot use its {FILE_NAME}") from error
         return cls(**{name: tuple(value) if isinstance(value, list) else value for name, value in values.items()})  # type: ignore[arg-type]

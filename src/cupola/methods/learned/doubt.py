@@ -10,9 +10,6 @@ from cupola.methods.learned.calibration import Calibration
 from cupola.methods.learned.outliner import probability
 from cupola.methods.learned.terms import LABELS_PER_RADIUS, RAYS, log_odds_from
 
-UPRIGHT = ray_directions(RAYS)[:, 1] ** 4 / (ray_directions(RAYS)[:, 1] ** 4).sum()
-"""Each ray's share in a vertical extent."""
-
 
 def softness(evidence: Evidence) -> Array:
     """(2, rays): over how many labels the disc's and the cup's log odds change by one, at the boundary."""
@@ -24,10 +21,11 @@ def softness(evidence: Evidence) -> Array:
 
 def hardness(evidence: Evidence, soft: Array, vcdr: float) -> Array:
     """What makes a vCDR doubtful: a constant, a soft cup, two views that differ, a small cup and poor quality."""
+    upright = evidence.pose.from_file(ray_directions(RAYS))[:, 1] ** 4  # Each ray's share in a vertical extent.
     return np.array(
         [
             1,
-            soft[1] @ UPRIGHT / LABELS_PER_RADIUS,
+            np.average(soft[1], weights=upright) / LABELS_PER_RADIUS,
             evidence.cues["disagreement"],
             max(0.6 - vcdr, 0),
             (1 - (evidence.quality or 0)) ** 2,
@@ -37,7 +35,7 @@ def hardness(evidence: Evidence, soft: Array, vcdr: float) -> Array:
 
 def estimate_doubt(evidence: Evidence, disc: Array, cup: Array, calibration: Calibration) -> Doubt:
     grid, soft = evidence.grid, softness(evidence)
-    vcdr = grid.outlines(disc, cup).vertical_ratio
+    vcdr = evidence.pose.upright(grid.outlines(disc, cup)).vertical_ratio
     half = float(hardness(evidence, soft, vcdr) @ calibration.interval)
     labels, reach = np.stack([disc, cup]), soft * np.array(calibration.band)[:, None]
     return Doubt(

@@ -3,12 +3,26 @@
 import math
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from cupola.arrays import Array, Point
 from cupola.geometry.frames import Frame, Raster
 from cupola.methods.learned.runtime import Network
-from cupola.methods.learned.views import SCENE_STRIDE, Kind, Spot, scene
+from cupola.methods.learned.views import SCENE_SIZE, SCENE_STRIDE, Kind, Sign, Spot, completed
+
+SMALL_FIELD = 0.65
+ROUND_FILL = 0.88
+"""A circle fills 0.79 of its box, and a crop all of it."""
+
+
+@dataclass(frozen=True)
+class Field:
+    """The square round the part of the picture that shows fundus."""
+
+    centre: Point
+    side: float
+    round: bool
 
 
 @dataclass(frozen=True)
@@ -25,14 +39,25 @@ class Location:
     discs: tuple[Sighting, Sighting]
     """The likeliest place, then the likeliest one apart from it."""
     fovea: Sighting
-    right_eye_log_odds: float
-    """If the picture is upright."""
-    upside_down_log_odds: float
+    signs: Array
+    """As in `Sign`."""
+    field: Field | None
+    """None where no fundus shows, and for a model of format 1."""
 
 
-def locate(network: Network, raster: Raster) -> Location:
-    view = scene(raster)
+def locate(network: Network, raster: Raster, view: Raster) -> Location:
+    """Look at the raster's scene. A fundus that is small in it, as on a page or from a phone, gets a closer look."""
+    whole = _look(network, view)
+    field, crowded = whole.field, max(whole.signs[Sign.SEVERAL], whole.signs[Sign.SCREEN]) > 0
+    if field is None or crowded or field.side > SMALL_FIELD * SCENE_SIZE * view.frame.step:
+        return whole
+    closer = _look(network, raster.square(field.centre, 1.15 * field.side, SCENE_SIZE))
+    return max(whole, closer, key=lambda location: location.discs[0].log_odds)
+
+
+def _look(network: Network, view: Raster) -> Location:
     maps, scores = network(view.values)
+    maps = completed(maps, Spot.FIELD + 1)
     x, y = view.frame.to_original(((SCENE_STRIDE - 1) / 2,) * 2)
     cells = Frame((x, y), view.frame.step * SCENE_STRIDE)
     first = _peak(maps, Spot.DISC, cells)
@@ -43,7 +68,18 @@ def locate(network: Network, raster: Raster) -> Location:
         Kind(int(scores[: len(Kind)].argmax())),
         (first, _peak(maps, Spot.DISC, cells)),
         _peak(maps, Spot.FOVEA, cells),
-        *scores[len(Kind) :].tolist(),
+        completed(scores, max(Sign) + 1),
+        _field(maps[Spot.FIELD] > 0, cells),
+    )
+
+
+def _field(fundus: Array, cells: Frame) -> Field | None:
+    left, top, width, height = cv2.boundingRect(fundus.view(np.uint8))
+    if not width:
+        return None
+    x, y = cells.to_original((left + (width - 1) / 2, top + (height - 1) / 2))
+    return Field(
+        (float(x), float(y)), max(width, height) * cells.step, bool(fundus.sum() < ROUND_FILL * width * height)
     )
 
 

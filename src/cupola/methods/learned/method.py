@@ -8,69 +8,101 @@ import cv2
 import numpy as np
 
 from cupola.analysis import Doubt
-from cupola.arrays import Array
+from cupola.arrays import Array, Point
 from cupola.geometry.frames import Raster
 from cupola.geometry.outlines import Outlines
+from cupola.geometry.pose import AS_STORED
 from cupola.measures.measurements import Measurements
 from cupola.measures.screening import Risk
 from cupola.methods.base import Evidence, Refusal
+from cupola.methods.learned.bearings import Bearings, infer_eye, may_be_stereo, take_bearings
 from cupola.methods.learned.calibration import Calibration
 from cupola.methods.learned.doubt import estimate_doubt
-from cupola.methods.learned.layout import infer_eye, is_upside_down, may_be_stereo, seen_fovea
-from cupola.methods.learned.locator import Location, locate
 from cupola.methods.learned.outliner import Reading, read_disc
 from cupola.methods.learned.quality import NO_DISC, disc_belief, judge
 from cupola.methods.learned.runtime import Network
+from cupola.methods.learned.screener import glaucoma_log_odds
 from cupola.methods.learned.terms import energy, polar_grid
-from cupola.methods.learned.views import Kind, Layer, Score
+from cupola.methods.learned.views import Kind, Layer, Score, Sign
 from cupola.photograph import Photograph
 
-LOCATOR_FILE, OUTLINER_FILE = "locator.onnx", "outliner.onnx"
+LOCATOR_FILE, OUTLINER_FILE, SCREENER_FILE = "locator.onnx", "outliner.onnx", "screener.onnx"
 DEPTH_SIZE = 64
 SURELY_NO_DISC = -6.0
 """Between these log odds and 0 a disc is doubtful, and measured only if the minimum quality is lowered."""
+
+SEVERAL = "several eyes or views in one picture, as on a printed page or in a stereo frame; save each on its own"
+SCREEN = "a photograph of a screen or a print; use the camera's own file"
+
+
+@dataclass(frozen=True, eq=False)
+class Sight:
+    """All that the networks made of one photograph, in the frame of its `bearings`."""
+
+    bearings: Bearings
+    reading: Reading
+    glaucoma: float
 
 
 @dataclass(frozen=True)
 class Learned:
     locator: Network
     outliner: Network
+    screener: Network | None
+    """Without one, the outliner's own score for glaucoma serves."""
     calibration: Calibration
 
     def observe(self, photograph: Photograph) -> Evidence | Refusal:
-        seen = self.read(photograph)
-        return seen if isinstance(seen, Refusal) else self.weigh(*seen)
+        sight = self.read(photograph)
+        return sight if isinstance(sight, Refusal) else self.weigh(sight)
 
-    def read(self, photograph: Photograph) -> tuple[Location, Reading] | Refusal:
-        """Run the networks. A disc is one that the two of them, taken together, believe in."""
-        location = locate(self.locator, photograph.raster)
+    def read(self, photograph: Photograph) -> Sight | Refusal:
+        """Run the networks. A disc is one that the locator and the outliner, taken together, believe in."""
+        bearings = take_bearings(self.locator, photograph.raster)
+        location = bearings.location
         if location.kind is Kind.OTHER:
             return Refusal("not a fundus photograph")
+        for sign, reason in ((Sign.SCREEN, SCREEN), (Sign.SEVERAL, SEVERAL)):
+            if location.signs[sign] > 0:
+                return Refusal(reason)
         first, second = location.discs
-        reading = read_disc(self.outliner, photograph.raster, first, upside_down=is_upside_down(location))
+        reading = read_disc(self.outliner, bearings.raster, first, upside_down=bearings.upside_down)
         if disc_belief(location, reading) < SURELY_NO_DISC:
             return Refusal(NO_DISC)
         if may_be_stereo(location, photograph.size):
-            other = read_disc(self.outliner, photograph.raster, second)
+            other = read_disc(self.outliner, bearings.raster, second)
             if other.scores[Score.IS_DISC] > 1:
-                return Refusal("two discs in view, as in a side-by-side stereo frame; save each half on its own")
-        return location, reading
+                return Refusal(SEVERAL)
+        if self.screener is None:
+            return Sight(bearings, reading, float(reading.scores[Score.GLAUCOMA]))
+        return Sight(bearings, reading, glaucoma_log_odds(self.screener, bearings, reading))
 
-    def weigh(self, location: Location, reading: Reading) -> Evidence:
-        grid = polar_grid(reading)
-        quality, weakness = judge(location, reading)
-        depth = Raster(np.ascontiguousarray(reading.maps.values[..., Layer.DEPTH]), reading.maps.frame)
+    def weigh(self, sight: Sight) -> Evidence:
+        """The evidence lies in the file's own pixels, however the picture was turned to read it."""
+        bearings, reading, pose = sight.bearings, sight.reading, sight.bearings.pose
+
+        def in_file(point: Point) -> Point:
+            x, y = pose.to_file(point)
+            return float(x), float(y)
+
+        maps = reading.layers(Layer.DISC, Layer.CUP, Layer.DEPTH)
+        if pose != AS_STORED:
+            maps = maps.transformed(pose.matrix, border=cv2.BORDER_REPLICATE)
+        grid = polar_grid(maps, reading.radius)
+        quality, weakness = judge(bearings.location, reading)
+        depth = Raster(np.ascontiguousarray(maps.values[..., Layer.DEPTH]), maps.frame)
         return Evidence(
             grid=grid,
-            energy=energy(reading.maps.sample(grid.points()), self.calibration),
-            depth=depth.square(reading.centre, 3 * reading.radius, DEPTH_SIZE, border=cv2.BORDER_REPLICATE),
+            energy=energy(maps.sample(grid.points()), self.calibration, pose.turned_degrees),
+            depth=depth.square(in_file(reading.centre), 3 * reading.radius, DEPTH_SIZE, border=cv2.BORDER_REPLICATE),
             subpixel=True,
             quality=quality,
             weakness=weakness,
-            eye=infer_eye(location, reading),
-            upside_down=is_upside_down(location),
-            fovea=seen_fovea(location),
-            cues={"glaucoma": float(reading.scores[Score.GLAUCOMA]), "disagreement": float(reading.disagreement)},
+            eye=infer_eye(bearings, reading),
+            upside_down=bearings.upside_down,
+            pose=pose,
+            fovea=bearings.fovea and in_file(bearings.fovea),
+            cues={"glaucoma": sight.glaucoma, "disagreement": float(reading.disagreement)},
         )
 
     def doubt(self, evidence: Evidence, disc: Array, cup: Array) -> Doubt:
@@ -84,7 +116,8 @@ class Learned:
 
 def load(folder: Path) -> Learned:
     calibration = Calibration.load(folder)
-    return Learned(Network(folder / LOCATOR_FILE), Network(folder / OUTLINER_FILE), calibration)
+    screener = Network(folder / SCREENER_FILE) if calibration.screener else None
+    return Learned(Network(folder / LOCATOR_FILE), Network(folder / OUTLINER_FILE), screener, calibration)
 
 
 def risk_terms(measurements: Measurements, cues: Mapping[str, float]) -> Array:

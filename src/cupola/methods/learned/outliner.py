@@ -9,7 +9,7 @@ from cupola.arrays import Array, Point
 from cupola.geometry.frames import Frame, Raster
 from cupola.methods.learned.locator import Sighting
 from cupola.methods.learned.runtime import Network
-from cupola.methods.learned.views import CLOSE_UP_DIAMETERS, CLOSE_UP_SIZE, CLOSE_UP_STRIDE, Layer, Score
+from cupola.methods.learned.views import CLOSE_UP_DIAMETERS, CLOSE_UP_SIZE, Layer, Score, completed
 
 WELL_PLACED = 0.15
 """The outliner is trained on close-ups that miss the disc's centre or radius by up to this share of the radius."""
@@ -28,6 +28,9 @@ class Reading:
     disagreement: float
     """Between the two views' cups: the difference in area over the square of the disc's radius."""
 
+    def layers(self, *layers: Layer) -> Raster:
+        return Raster(np.ascontiguousarray(self.maps.values[..., list(layers)]), self.maps.frame)
+
 
 def probability(log_odds: Array) -> Array:
     return 0.5 + 0.5 * np.tanh(0.5 * log_odds)
@@ -41,34 +44,35 @@ def read_disc(network: Network, raster: Raster, sighting: Sighting, *, upside_do
         maps, scores = network(close_up.values[rows, columns])
         return maps[:, rows, columns], scores
 
+    def framed(centre: Point, radius: float) -> tuple[Raster, Array, Array, Frame]:
+        side = 2 * radius * CLOSE_UP_DIAMETERS
+        close_up = raster.square(centre, side, CLOSE_UP_SIZE)
+        maps, scores = look(close_up)
+        return close_up, maps, scores, Frame.square(centre, side, maps.shape[1])
+
     centre, radius = sighting.centre, sighting.radius
     for _ in range(PLACINGS):
-        close_up, cells = _close_up(raster, centre, radius)
+        _, maps, _, cells = framed(centre, radius)
         before = centre, radius
-        centre, radius = _disc(look(close_up)[0], cells)
+        centre, radius = _disc(maps, cells)
         if max(math.dist(centre, before[0]), abs(radius - before[1])) < WELL_PLACED * radius:
             break
-    close_up, cells = _close_up(raster, centre, radius)
-    (maps, scores), (other_maps, other_scores) = look(close_up), look(close_up, mirrored=True)
+    close_up, maps, scores, cells = framed(centre, radius)
+    other_maps, other_scores = look(close_up, mirrored=True)
     other_scores[Score.RIGHT_EYE] *= -1
     apart = abs(probability(maps[Layer.CUP]) - probability(other_maps[Layer.CUP])).sum()
     maps = (maps + other_maps) / 2
     centre, radius = _disc(maps, cells)
-    merged = Raster(np.ascontiguousarray(maps.transpose(1, 2, 0)), cells)
+    merged = Raster(np.ascontiguousarray(completed(maps, len(Layer)).transpose(1, 2, 0)), cells)
     return Reading(close_up, merged, (scores + other_scores) / 2, centre, radius, apart * (cells.step / radius) ** 2)
 
 
 def weighted_centre(weights: Array, frame: Frame) -> Point:
-    steps = np.arange(len(weights))
-    x, y = frame.to_original(np.array([weights.sum(axis=0) @ steps, weights.sum(axis=1) @ steps]) / weights.sum())
+    across, down = weights.sum(axis=0), weights.sum(axis=1)
+    x, y = frame.to_original(np.array([across @ np.arange(len(across)), down @ np.arange(len(down))]) / down.sum())
     return float(x), float(y)
-
-
-def _close_up(raster: Raster, centre: Point, radius: float) -> tuple[Raster, Frame]:
-    side = 2 * radius * CLOSE_UP_DIAMETERS
-    return raster.square(centre, side, CLOSE_UP_SIZE), Frame.square(centre, side, CLOSE_UP_SIZE // CLOSE_UP_STRIDE)
 
 
 def _disc(maps: Array, cells: Frame) -> tuple[Point, float]:
     inside = probability(2 * maps[Layer.DISC]) + 1e-4
-    return weighted_centre(inside, cells), max(math.sqrt(inside.sum() / math.pi), 4) * cells.step
+    return weighted_centre(inside, cells), max(math.sqrt(inside.sum() / math.pi), len(inside) / 14) * cells.step

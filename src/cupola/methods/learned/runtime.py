@@ -9,7 +9,7 @@ from cupola.errors import CupolaError
 
 
 class Network:
-    """Takes one picture; gives (channels, height, width) maps and a vector of scores."""
+    """Takes one picture; gives (channels, height, width) maps, if it has any, and a vector of scores."""
 
     def __init__(self, path: Path) -> None:
         # For builds that ignore the variable set in `cupola/__init__.py`, and callers who imported it before us.
@@ -23,6 +23,6 @@ class Network:
         except Exception as error:  # ONNX Runtime's errors share no narrower base.
             raise CupolaError(f"{path} is missing or is not a network from `cupola train`") from error
 
-    def __call__(self, pixels: Pixels) -> tuple[Array, Array]:
-        maps, scores = self._session.run(None, {"pixels": pixels.transpose(2, 0, 1)[None].astype("float32", "C")})
-        return maps[0], scores[0]
+    def __call__(self, pixels: Pixels) -> list[Array]:
+        outputs = self._session.run(None, {"pixels": pixels.transpose(2, 0, 1)[None].astype("float32", "C")})
+        return [batch[0] for batch in outputs]

@@ -6,9 +6,10 @@ import numpy as np
 
 from cupola.arrays import Array
 from cupola.crf.energy import Energy, normalised_depth
+from cupola.geometry.frames import Raster
 from cupola.geometry.polar import PolarGrid
 from cupola.methods.learned.calibration import Calibration
-from cupola.methods.learned.outliner import Reading, weighted_centre
+from cupola.methods.learned.outliner import weighted_centre
 from cupola.methods.learned.views import Layer
 
 RAYS = 72
@@ -22,20 +23,20 @@ LONGEST_STEP = 6
 DROPS = np.linspace(-1, 1, 65)
 
 
-def polar_grid(reading: Reading) -> PolarGrid:
+def polar_grid(regions: Raster, radius: float) -> PolarGrid:
     """Rays from inside the cup: the disc is star-shaped from any inner point, but an eccentric cup is not."""
-    maps, frame = reading.maps.values, reading.maps.frame
+    maps, frame = regions.values, regions.frame
     cup = np.minimum(maps[..., Layer.CUP], maps[..., Layer.DISC])
     # Relative to the likeliest pixel, so that a disc with no cup still has a pole.
     pole = weighted_centre(np.exp(np.minimum(cup - min(cup.max(), 1.0), 0) * 2), frame)
     rows, columns = np.nonzero(maps[..., Layer.DISC] > 0)
     x, y = frame.from_original(pole)
-    farthest = np.hypot(columns - x, rows - y).max(initial=0) * frame.step / reading.radius
+    farthest = np.hypot(columns - x, rows - y).max(initial=0) * frame.step / radius
     labels = round((np.clip(farthest, 1, 2) + MARGIN) * LABELS_PER_RADIUS)
-    return PolarGrid(pole, reading.radius / LABELS_PER_RADIUS, RAYS, labels)
+    return PolarGrid(pole, radius / LABELS_PER_RADIUS, RAYS, labels)
 
 
-def energy(profiles: Array, calibration: Calibration) -> Energy:
+def energy(profiles: Array, calibration: Calibration, turned_degrees: float = 0) -> Energy:
     """`profiles` is (rays, labels, `Layer`): the maps sampled on the grid."""
     jumps = np.broadcast_to(np.minimum(np.arange(profiles.shape[1]), LONGEST_STEP) ** 2, profiles.shape[:2])
     return Energy(
@@ -44,7 +45,7 @@ def energy(profiles: Array, calibration: Calibration) -> Energy:
         disc_smoothness=calibration.disc_smoothness * jumps,
         cup_smoothness=calibration.cup_smoothness * jumps,
         depth=normalised_depth(profiles[..., Layer.DEPTH]),
-        drop_cost=_drop_cost(calibration),
+        drop_cost=np.roll(_drop_cost(calibration), round(turned_degrees * RAYS / 360), axis=0),
     )
 
 

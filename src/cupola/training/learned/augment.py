@@ -23,6 +23,10 @@ def positions(size: int) -> Tensor:
     return torch.stack(torch.meshgrid(line, line, indexing="xy"))[None]
 
 
+def length(points: Tensor) -> Tensor:
+    return torch.hypot(points[:, :1], points[:, 1:])
+
+
 def turned(points: Tensor, radians: Tensor) -> Tensor:
     x, y = points[:, :1], points[:, 1:]
     return torch.cat([x * radians.cos() - y * radians.sin(), x * radians.sin() + y * radians.cos()], 1)
@@ -62,6 +66,20 @@ def degrade(x: Tensor, blur: Tensor, strength: Tensor) -> Tensor:
     x = torch.fft.irfft2(torch.fft.rfft2(x) * (optics * sharpening), s=(size, size))
     grain = torch.randn_like(x[:, :1]) * uniform(n, 0, 1) + smooth_noise(n, 3, size // 3, size) * uniform(n, 0, 0.6)
     return (x + grain * strength * chance(n, 0.5) * uniform(n, 0, 0.17) ** 2).clamp(0, 1)
+
+
+def any_colour(count: int, black: float) -> Tensor:
+    """A surround's colour: black with this chance, and otherwise white, a grey or any."""
+    grey = torch.where(chance(count, 0.3), 1, uniform(count, 0.1, 1) ** 2)
+    return torch.where(chance(count, 0.7), grey, uniform(count, 0, 1, 3) ** 1.5) * ~chance(count, black)
+
+
+def striped(x: Tensor, share: float) -> Tensor:
+    """Lay the moiré of a photographed screen over a share of the pictures."""
+    n, size = len(x), x.shape[-1]
+    across = turned(positions(size), uniform(n, 0, math.pi))[:, :1] + 0.05 * smooth_noise(n, 1, 3, size)
+    waves = (across * uniform(n, 0.1, 1.5) * size + uniform(n, 0, 2, 3)).sin()
+    return (x * (1 + waves * chance(n, share) * uniform(n, 0, 0.08))).clamp(0, 1)
 
 
 def eight_bit(x: Tensor) -> Tensor:

@@ -1,22 +1,28 @@
 """Train the default method from manifests: pack the examples, teach the networks, export them, and calibrate."""
 
 import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from cupola.errors import CupolaError
 from cupola.io.labelled import Labelled
 from cupola.io.photographs import content_hash
+from cupola.methods import model_folder
 from cupola.methods.learned.calibration import Calibration
-from cupola.methods.learned.method import LOCATOR_FILE, OUTLINER_FILE, Learned
+from cupola.methods.learned.method import LOCATOR_FILE, OUTLINER_FILE, SCREENER_FILE, Learned, load
 from cupola.methods.learned.runtime import Network
 from cupola.training import Log
-from cupola.training.learned.calibrate import calibrate, read_cases
+from cupola.training.learned.calibrate import calibrate_outlines
+from cupola.training.learned.cases import Case, read_cases
 from cupola.training.learned.loop import ON_GPU
-from cupola.training.learned.networks import export, save_weights
-from cupola.training.learned.packs import Examples, Pack
-from cupola.training.learned.prepare import held_out, pack_close_ups, pack_scenes
-from cupola.training.learned.stages import LOCATOR, SCOUT, Stages
+from cupola.training.learned.networks import LARGE_TRANSFORMER, MOBILE, SMALL_TRANSFORMER, Outliner
+from cupola.training.learned.packs import PACKED_SIZE, WHOLE_SIZE, save_pack
+from cupola.training.learned.prepare import pack
+from cupola.training.learned.referral import calibrate_referral, screened
+from cupola.training.learned.splits import held_out, outline_folds, screening_folds
+from cupola.training.learned.stages import DISCS_FILE, SCENES_FILE, START_FOLDER, Plan, Stages
+from cupola.training.learned.weights import download_start, export, save_weights
 
 WEIGHTS_FILE = "outliner.npz"
 """The outliner before export, which adapting starts from."""
@@ -24,7 +30,7 @@ FEWEST_OUTLINED = 6
 CPU_EFFORT = 0.05
 
 
-def train(
+def prepare(
     rows: list[Labelled],
     out: Path,
     *,
@@ -33,35 +39,66 @@ def train(
     effort: float | None = None,
     teachers: int | None = None,
     convention: Sequence[str] = (),
-) -> None:
-    """Without a GPU the defaults leave out the teachers and shorten the schedules."""
+    freehand: Sequence[str] = (),
+) -> Stages:
+    """Fill the work folder with all that the networks need. Without a GPU the defaults ask for less."""
     outlined = {row.source for row in outlined_rows(rows)}
-    if unknown := set(convention) - outlined:
-        raise CupolaError(
-            f"--convention names {', '.join(sorted(unknown))}, but only {', '.join(sorted(outlined))} have cups"
+    for option, names in (("--convention", convention), ("--freehand", freehand)):
+        if unknown := set(names) - outlined:
+            raise CupolaError(
+                f"{option} names {', '.join(sorted(unknown))}, but only {', '.join(sorted(outlined))} have cups"
+            )
+    teachers = 2 * ON_GPU if teachers is None else teachers
+    plan = Plan(
+        seed=seed,
+        effort=effort or (1.0 if ON_GPU else CPU_EFFORT),
+        teachers=teachers,
+        convention=sorted(convention or outlined),
+        freehand=sorted(freehand),
+        outline_folds=outline_folds(outlined_rows(rows)),
+        screening_folds=screening_folds(rows) if teachers else [],
+    )
+    work = work_folder(out, rows, plan)
+    plan.save(work)
+    if not (work / DISCS_FILE).exists():
+        log("packing the photographs")
+        scenes, discs = pack(rows, load(model_folder("learned")), seed)
+        save_pack(scenes, PACKED_SIZE, work / SCENES_FILE)
+        save_pack(discs, WHOLE_SIZE, work / DISCS_FILE)
+    needed = {MOBILE: True, SMALL_TRANSFORMER: teachers, LARGE_TRANSFORMER: plan.screening_folds}
+    download_start(filter(needed.get, needed), work / START_FOLDER)
+    return Stages(work, plan, log)
+
+
+def train(rows: list[Labelled], stages: Stages, out: Path) -> None:
+    work, log = stages.work, stages.log
+    export(stages.locator(), work / LOCATOR_FILE)
+    export(outliner := stages.outliner(), work / OUTLINER_FILE)
+    if screener := stages.screener():
+        export(screener, work / SCREENER_FILE)
+    calibration = Calibration(screener=screener is not None)
+    method = Learned(Network(work / LOCATOR_FILE), Network(work / OUTLINER_FILE), None, calibration)
+    kept, outlined = [row for row, held in zip(rows, held_out(rows), strict=True) if held], outlined_rows(rows)
+
+    strange: list[Case] = []
+    for fold, stranger in zip(stages.plan.outline_folds, stages.strangers(), strict=True):
+        export(stranger, work / "stranger.onnx")
+        unseen = [row for row in outlined if row.source in fold]
+        strange += read_cases(replace(method, outliner=Network(work / "stranger.onnx")), unseen)
+    log("calibrating the outlines")
+    cases = list(read_cases(method, [row for row in kept if row.disc_mask and row.cup_mask], soften=True))
+    calibration = calibrate_outlines(cases, calibration, refit=True, log=log, strange=strange)
+
+    log("calibrating the referral")
+    if screener:
+        diagnosed = (
+            replace(case, sight=replace(case.sight, glaucoma=float(score)))
+            for index, score in stages.left_out_scores()
+            for case in read_cases(method, [rows[int(index)]])
         )
-    effort = effort or (1.0 if ON_GPU else CPU_EFFORT)
-    teachers = 3 * ON_GPU if teachers is None else teachers
-    work = work_folder(out, rows, seed, effort, teachers, sorted(convention))
-    stages = Stages(work, seed, log, effort)
-
-    scout = work / "scout.onnx"
-    if not scout.exists():
-        known = packed(work / "known-scenes.npz", lambda: pack_scenes(rows, None, seed), log)
-        export(stages.locator("scout", Examples(known, layers=False), SCOUT), scout)
-    scenes = packed(work / "scenes.npz", lambda: pack_scenes(rows, Network(scout), seed), log)
-    close_ups = packed(work / "close-ups.npz", lambda: pack_close_ups(rows, Network(scout), seed), log)
-    export(stages.locator("locator", Examples(scenes, close_ups, layers=False), LOCATOR), work / LOCATOR_FILE)
-    examples = Examples(close_ups, layers=True)
-    outliner = stages.outliner(examples, teachers, convention or sorted(outlined))
-    export(outliner, work / OUTLINER_FILE)
-
-    log("calibrating on the held-out photographs")
-    method = Learned(Network(work / LOCATOR_FILE), Network(work / OUTLINER_FILE), Calibration())
-    kept = [row for row, held in zip(rows, held_out(rows), strict=True) if held]
-    calibration = calibrate(list(read_cases(method, kept)), Calibration(), refit=True, log=log)
-    save_weights(outliner.half(), out / WEIGHTS_FILE)
-    publish(out, work / LOCATOR_FILE, work / OUTLINER_FILE, calibration)
+    else:
+        diagnosed = (case for case in read_cases(method, [row for row in kept if row.glaucoma is not None]))
+    publish(out, work, outliner, calibrate_referral(screened(diagnosed, calibration), calibration, log))
 
 
 def outlined_rows(rows: Sequence[Labelled]) -> list[Labelled]:
@@ -90,15 +127,10 @@ def work_folder(out: Path, rows: Sequence[Labelled], *choices: object) -> Path:
     return work
 
 
-def packed(path: Path, make: Callable[[], Pack], log: Log) -> Path:
-    if not path.exists():
-        log(f"packing {path.stem}")
-        make().save(path)
-    return path
-
-
-def publish(out: Path, locator: Path, outliner: Path, calibration: Calibration) -> None:
-    """The calibration comes last, since a folder without it is no model."""
-    shutil.copyfile(locator, out / LOCATOR_FILE)
-    shutil.copyfile(outliner, out / OUTLINER_FILE)
+def publish(out: Path, networks: Path, outliner: Outliner, calibration: Calibration) -> None:
+    """The other networks come from the `networks` folder. The calibration comes last: without it there is no model."""
+    save_weights(outliner, out / WEIGHTS_FILE)
+    export(outliner, out / OUTLINER_FILE)
+    for name in (LOCATOR_FILE, SCREENER_FILE) if calibration.screener else (LOCATOR_FILE,):
+        shutil.copyfile(networks / name, out / name)
     calibration.save(out)

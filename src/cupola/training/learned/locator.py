@@ -1,18 +1,27 @@
 """Teach the locator, on whole pictures, crops of any tightness, and pictures with no disc in them."""
 
-import string
+import math
 
-import cv2
-import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from cupola.methods.learned.views import SCENE_SIZE, SCENE_STRIDE, Kind, Spot
-from cupola.training.learned.augment import chance, degrade, eight_bit, positions, recolour, sample, turned, uniform
-from cupola.training.learned.loop import DEVICE, Losses, fast_arithmetic, known_label_loss, weighted_mean
+from cupola.methods.learned.views import SCENE_SIZE, SCENE_STRIDE, Kind, Sign, Spot
+from cupola.training.learned.augment import (
+    chance,
+    degrade,
+    eight_bit,
+    length,
+    positions,
+    recolour,
+    sample,
+    turned,
+    uniform,
+)
+from cupola.training.learned.loop import Losses, fast_arithmetic, known_label_loss, weighted_mean
 from cupola.training.learned.networks import Locator
-from cupola.training.learned.packs import PACKED_DIAMETERS, Examples
+from cupola.training.learned.packs import PACKED_DIAMETERS, Examples, draw
+from cupola.training.learned.pages import Stationery
 
 CELLS = SCENE_SIZE // SCENE_STRIDE
 TYPICAL_RADIUS = 0.15
@@ -27,8 +36,8 @@ class Window:
         disc = labels["disc"].nan_to_num().view(n, 2, 1, 1)
         close_up = (radius - 1 / PACKED_DIAMETERS).abs() < 1e-4
         placed = (labels["disc"][:, 0].isfinite() | ~labels["has_disc"]).view(n, 1, 1, 1)
-        on_disc = close_up | (placed & chance(n, 0.18))
-        anywhere = ~on_disc & placed & chance(n, 0.25)
+        on_disc = close_up | (placed & chance(n, 0.22))
+        anywhere = ~on_disc & placed & chance(n, 0.18)
         near = torch.where(close_up, uniform(n, 1.1, 2.5), uniform(n, 2, 6)) * radius
         self.half = torch.where(on_disc, near, torch.where(anywhere, uniform(n, 0.25, 0.7), uniform(n, 0.85, 1.2)))
         self.centre = torch.where(
@@ -36,23 +45,32 @@ class Window:
             disc + (near - 0.8 * radius) * uniform(n, -0.9, 0.9, 2) * uniform(n, 0, 1),
             uniform(n, -1, 1, 2) * torch.where(anywhere, 0.85 - self.half, 0.08),
         )
-        self.mirrored = chance(n, 0.5)
-        self.whole = ~on_disc & ~anywhere
-        self.inverted = self.whole & chance(n, 0.12)
-        self.axes = torch.cat([1 - 2.0 * self.mirrored, (1 - 2.0 * self.inverted) * uniform(n, 0.92, 1.08)], 1)
-        self.angle = uniform(n, -0.3, 0.3) * chance(n, 0.6) * uniform(n, 0, 1)
-        self.paired = chance(n, 0.04)
+        self.mirrored, self.inverted = chance(n, 0.5), chance(n, 0.3)
+        squash = (uniform(n, -0.08, 0.08) * torch.where(chance(n, 0.06), 5, 1)).exp()
+        self.axes = torch.cat([1 - 2.0 * self.mirrored, (1 - 2.0 * self.inverted) * squash], 1)
+        tilt = uniform(n, -0.35, 0.35) * chance(n, 0.7) * uniform(n, 0.2, 1)
+        far = torch.where(chance(n, 0.5), tilt / 3 + math.pi * (chance(n, 0.5).float() - 0.5), uniform(n, -1.6, 1.6))
+        self.angle = torch.where(chance(n, 0.2) & ~anywhere, far, tilt)
         narrowed = chance(n, 0.35) * uniform(n, 0, 0.35) * torch.cat([wide := chance(n, 0.75), ~wide], 1).flip(1)
         self.limit = torch.maximum(1 - narrowed, on_disc * 1.1 * radius / self.half)
-        self.zoom = self.half / (1 - 0.45 * self.paired)
+        self.frame_angle = self.angle * chance(n, 0.5) * (self.angle.abs() > 0.2)
+        self.round = on_disc & (near > 2 * radius) & chance(n, 0.35)
+        # On a page or from a phone, the fundus takes a small part of the picture.
+        self.scale = torch.where(chance(n, 0.12), uniform(n, 0.25, 0.8), torch.where(self.round, uniform(n, 0.8, 1), 1))
+        self.shift = (1 - self.scale) * uniform(n, -1, 1, 2)
+        self.zoom = self.half / self.scale
 
     def source(self, size: int) -> tuple[Tensor, Tensor]:
         """Each pixel's position in the packed picture, and whether it shows the picture at all."""
-        points = positions(size)
-        twice = torch.cat([(points[:, :1] % 1 - 0.5) / 0.55, points[:, 1:] / 0.55], 1)
-        points = torch.where(self.paired, twice, points)
-        shown = (points.abs() < self.limit).all(1, keepdim=True)
+        points = (positions(size) - self.shift) / self.scale
+        framed = (turned(points, self.frame_angle).abs() < self.limit).all(1, keepdim=True)
+        shown = torch.where(self.round, length(points) < 1, framed)
         return turned(points * self.axes * self.half, self.angle) + self.centre, shown
+
+    def turn(self) -> Tensor:
+        """(batch, 2): the cosine and sine of twice the angle by which the view is turned clockwise."""
+        twice = -2 * self.angle * self.axes.prod(1, keepdim=True).sign()
+        return torch.cat([twice.cos(), twice.sin()], 1).flatten(1)
 
     def offsets(self, landmark: Tensor) -> Tensor:
         """From each cell to a landmark, in cells."""
@@ -61,14 +79,20 @@ class Window:
 
 
 def locator_losses(network: Locator, examples: Examples) -> Losses:
-    weights, captions = examples.weights(), _captions()
+    crops, stationery = examples.labels["radius"] > 0.25, Stationery()
+    weights = examples.weights() * torch.where(crops, 0.35, 1)
+    whole_eyes = weights * examples.labels["has_disc"] * torch.where(crops, 0.4, 1)
 
-    def losses(n: int) -> dict[str, Tensor]:
-        chosen, labels = examples.draw(weights, n)
+    def losses(count: int) -> dict[str, Tensor]:
+        pages = max(count // 8, 1)
+        chosen = draw(weights, n := count - pages)
+        labels = examples.labels_of(chosen)
         window = Window(labels)
-        pixels, kind = _pictures(examples.pictures[chosen], window, labels["is_fundus"], captions)
+        pixels, kind, field = _pictures(examples.pictures[chosen], window, labels["is_fundus"], stationery)
+        crowded, several, screen = stationery.crowded(examples.pictures[draw(whole_eyes, pages)])
         with fast_arithmetic():
-            maps, scores = (output.float() for output in network(pixels))
+            all_maps, all_scores = (output.float() for output in network(torch.cat([pixels, crowded])))
+        maps, scores = all_maps[:n], all_scores[:n]
         radius = labels["radius"].view(n, 1, 1, 1) / window.zoom * (CELLS / 2)
         spread = (0.45 * radius.nan_to_num(TYPICAL_RADIUS * CELLS / 2)).clamp(min=0.8)
         shown = window.source(CELLS)[1]
@@ -77,19 +101,25 @@ def locator_losses(network: Locator, examples: Examples) -> Losses:
         terms, heat = _landmark_losses(maps[:, Spot.DISC :], disc, spread, shown)
         # No fovea lies within three radii of a disc, whether or not the manifest says where it is.
         fovea = window.offsets(torch.where(~labels["is_fundus"][:, None], 99, labels["fovea"]))
-        fovea = torch.where(fovea.isnan() & (disc.norm(dim=1, keepdim=True) < 3 * radius), 99, fovea)
+        fovea = torch.where(fovea.isnan() & (length(disc) < 3 * radius), 99, fovea)
         fovea_terms, _ = _landmark_losses(maps[:, Spot.FOVEA :], fovea, spread.clamp(max=2), shown)
         size_error = (maps[:, Spot.LOG_RADIUS, None] - radius.nan_to_num(1).log()).abs()
         right_eye = torch.where(window.mirrored.view(n), 1 - labels["right_eye"], labels["right_eye"])
         upside_down = labels["upside_down"] ^ window.inverted.view(n)
-        whole_eye = window.whole.view(n) & labels["has_disc"]
+        seen = heat.sum((1, 2, 3))
+        level = seen * (window.angle.view(n).abs() < 0.45)
+        turn_error = ((scores[:, Sign.TURN_COSINE :] - window.turn()) ** 2).sum(1)
+        kinds, crowding = functional.pad(kind, (0, pages)), functional.pad(torch.stack([several, screen]), (n, 0))
         return {
             "disc": terms,
             "fovea": 0.5 * fovea_terms,
             "size": 3 * weighted_mean(size_error, heat * radius.isfinite()),
-            "kind": functional.cross_entropy(scores[:, : len(Kind)], kind, label_smoothing=0.02),
-            "eye": 0.5 * known_label_loss(scores[:, len(Kind)], right_eye, heat.sum((1, 2, 3))),
-            "upside down": 0.5 * known_label_loss(scores[:, len(Kind) + 1], upside_down.float(), whole_eye),
+            "field": known_label_loss(maps[:, Spot.FIELD], field[:, 0]),
+            "kind": functional.cross_entropy(all_scores[:, : len(Kind)], kinds, label_smoothing=0.02),
+            "crowding": 2 * known_label_loss(all_scores[:, Sign.SEVERAL : Sign.SCREEN + 1], crowding.T),
+            "eye": 0.5 * known_label_loss(scores[:, Sign.RIGHT_EYE], right_eye, level),
+            "upside down": known_label_loss(scores[:, Sign.UPSIDE_DOWN], upside_down.float(), level),
+            "turn": 2 * weighted_mean(turn_error, seen),
         }
 
     return losses
@@ -108,25 +138,25 @@ def _landmark_losses(maps: Tensor, offsets: Tensor, spread: Tensor, shown: Tenso
     return 3 * found + weighted_mean(((maps[:, 1:3] - offsets).abs() / spread).sum(1, keepdim=True), share), share
 
 
-def _pictures(packed: Tensor, window: Window, is_fundus: Tensor, captions: Tensor) -> tuple[Tensor, Tensor]:
+def _pictures(packed: Tensor, window: Window, is_fundus: Tensor, stationery: Stationery) -> tuple[Tensor, ...]:
+    """The views, their kinds, and the share of each cell that shows fundus."""
     n = len(packed)
     points, shown = window.source(SCENE_SIZE)
-    x = sample(packed, points)
-    field = (x.amax(1, keepdim=True) > 0.025) & (shown | chance(n, 0.02))
+    x = torch.where(window.zoom > 1.4, sample(functional.avg_pool2d(packed.float(), 2), points), sample(packed, points))
+    field = (x.amax(1, keepdim=True) > 0.025) & shown
     strength = uniform(n, 0.2, 1.2)
     blur = uniform(n, 0.3, 0.7) + chance(n, 0.2) * uniform(n, 0, 2.5)
-    x = degrade(recolour(x, strength) * (1 - chance(n, 0.1) * uniform(n, 0.4, 0.85)), blur, strength / 2)
-    draw = uniform(n, 0, 1)
-    swapped, miscoded, red_free = draw < 0.07, (draw - 0.5).abs() < 0.015, draw > 0.93
+    x = recolour(x, strength) * (1 - chance(n, 0.1) * uniform(n, 0.4, 0.85))
+    lot = uniform(n, 0, 1)
+    swapped, miscoded, red_free = lot < 0.05, (lot - 0.5).abs() < 0.012, lot > 0.95
     green = torch.lerp(x[:, 1:2], x.mean(1, keepdim=True), chance(n, 0.4) * uniform(n, 0, 1))
-    tint = torch.where(chance(n, 0.7), 1, torch.cat([uniform(n, 0, 0.3), torch.ones_like(draw), uniform(n, 0, 1)], 1))
+    tint = torch.where(chance(n, 0.7), 1, torch.cat([uniform(n, 0, 0.3), torch.ones_like(lot), uniform(n, 0, 1)], 1))
     x = torch.where(swapped, x.flip(1), torch.where(red_free, green * tint, x))
-    x = torch.where(field, x, chance(n, 0.15) * uniform(n, 0.3, 2.5).clamp(max=1))
-    text = captions[torch.randint(len(captions), (n,), device=DEVICE)] * chance(n, 0.2)
-    x = torch.lerp(x, uniform(n, 0.5, 2, 3).clamp(max=1), text)
+    x = degrade(stationery.mounted(x, field, window.scale, window.shift), blur, strength / 2)
     x = torch.where(miscoded, _miscoded(x), x)
     kind = ((swapped | miscoded) * Kind.MISCOLOURED + red_free * Kind.RED_FREE).view(n)
-    return eight_bit(x), torch.where(is_fundus, kind, Kind.OTHER)
+    cells = functional.avg_pool2d((field & is_fundus.view(n, 1, 1, 1)).float(), SCENE_STRIDE)
+    return eight_bit(x), torch.where(is_fundus, kind, Kind.OTHER), cells
 
 
 def _miscoded(x: Tensor) -> Tensor:
@@ -136,15 +166,3 @@ def _miscoded(x: Tensor) -> Tensor:
     unconverted = torch.cat([luma, 0.5 + (b - luma) / 1.772, 0.5 + (r - luma) / 1.402], 1)
     twice = torch.cat([r + 1.402 * (b - 0.5), r - 0.344 * (g - 0.5) - 0.714 * (b - 0.5), r + 1.772 * (g - 0.5)], 1)
     return torch.where(chance(len(x), 0.5), unconverted, twice).clamp(0, 1)
-
-
-def _captions() -> Tensor:
-    """Lines of text near the top and bottom, as cameras burn them in."""
-    rng, size = np.random.default_rng(0), 3 * SCENE_SIZE
-    sheets = np.zeros((64, size, size), np.uint8)
-    for sheet in sheets:
-        for _ in range(rng.integers(1, 6)):
-            words = "".join(rng.choice(list(string.ascii_letters + string.digits + "   "), rng.integers(2, 24)))
-            at = int(rng.uniform(-0.05, 0.8) * size), int(rng.uniform(-0.25, 0.25) % 1 * size)
-            cv2.putText(sheet, words, at, cv2.FONT_HERSHEY_SIMPLEX, rng.uniform(0.3, 1.2), (255,), 2)
-    return functional.avg_pool2d(torch.from_numpy(sheets).to(DEVICE)[:, None] / 255, 3)

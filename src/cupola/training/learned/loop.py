@@ -103,6 +103,13 @@ def weighted_mean(values: Tensor, weights: Tensor) -> Tensor:
     return (values * weights).sum() / weights.sum().clamp(min=1e-3)
 
 
+def correlation(one: Tensor, other: Tensor, weights: Tensor) -> Tensor:
+    """Pearson's, over the last axis."""
+    share = weights / weights.sum(-1, keepdim=True).clamp(min=1e-6)
+    a, b = (x - (x * share).sum(-1, keepdim=True) for x in (one, other))
+    return (a * b * share).sum(-1) / ((a * a * share).sum(-1) * (b * b * share).sum(-1) + 1e-10).sqrt()
+
+
 def known_label_loss(log_odds: Tensor, labels: Tensor, weights: Tensor | float = 1.0) -> Tensor:
     """Cross-entropy over the labels that are not NaN."""
     each = nn.functional.binary_cross_entropy_with_logits(log_odds, labels.nan_to_num(), reduction="none")

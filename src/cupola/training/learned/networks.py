@@ -1,21 +1,37 @@
 """The networks. Each takes (batch, 3, size, size) RGB from 0 to 255, and gives maps and scores."""
 
-import logging
-import warnings
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import timm
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from cupola.io.writing import replacing
-from cupola.methods.learned.views import CLOSE_UP_DIAMETERS, CLOSE_UP_SIZE, SCENE_SIZE, Kind, Layer, Score, Spot
+from cupola.methods.learned.views import (
+    CLOSE_UP_DIAMETERS,
+    CLOSE_UP_SIZE,
+    SCENE_SIZE,
+    WIDE_DIAMETERS,
+    WIDE_SIZE,
+    Layer,
+    Score,
+    Sign,
+    Spot,
+)
 
-SMALL_ENCODER = "mobilenetv4_conv_small.e2400_r224_in1k"
-LARGE_ENCODER = "vit_small_patch14_dinov2.lvd142m"
+MOBILE = "mobilenetv4_conv_small.e2400_r224_in1k"
+SMALL_TRANSFORMER = "vit_small_patch14_dinov2.lvd142m"
+LARGE_TRANSFORMER = "vit_base_patch14_dinov2.lvd142m"
+PATCH = 14
+TIGHTEST_DIAMETERS = 1.1
+"""The tightest crops that users bring are a little wider than this."""
+
+
+def backbone(name: str, start: Path | None, **options: Any) -> Any:
+    """One of timm's networks, with its weights from the `start` folder, or random ones."""
+    weights = {"file": str(start / f"{name}.safetensors")} if start else None
+    return timm.create_model(name, pretrained=start is not None, pretrained_cfg_overlay=weights, **options)
 
 
 def _convolution(inputs: int, outputs: int, size: int = 3, **options: Any) -> nn.Module:
@@ -33,9 +49,9 @@ class SmallEncoder(nn.Module):
 
     widths = (32, 64, 96, 128)
 
-    def __init__(self, pretrained: bool) -> None:
+    def __init__(self, start: Path | None) -> None:
         super().__init__()
-        source: Any = timm.create_model(SMALL_ENCODER, pretrained=pretrained)
+        source = backbone(MOBILE, start)
         self.stem = nn.Sequential(source.conv_stem, source.bn1)
         self.stages = source.blocks[:4]
 
@@ -77,22 +93,33 @@ class Standardise(nn.Module):
         return ((x - mean) * (1 / (spread + 3))).clamp(-4, 4).contiguous(memory_format=torch.channels_last)
 
 
+def _doubled(coarse: Tensor, detail: Tensor) -> Tensor:
+    """Maps at twice the features' resolution. `detail` has four values in each cell for the disc and for the cup."""
+    fine = functional.interpolate(coarse, scale_factor=2, mode="bilinear")
+    return torch.cat([fine[:, : Layer.DEPTH] + functional.pixel_shuffle(detail, 2), fine[:, Layer.DEPTH :]], 1)
+
+
+def _detail(width: int) -> nn.Conv2d:
+    layer = nn.Conv2d(width, 4 * Layer.DEPTH, 1, bias=False)
+    nn.init.zeros_(layer.weight)
+    return layer
+
+
 def _close_up_standardiser() -> Standardise:
-    # The tightest crops that users bring are about 1.15 disc diameters wide.
-    return Standardise(CLOSE_UP_SIZE, 1.1 / CLOSE_UP_DIAMETERS, each_channel=True)
+    return Standardise(CLOSE_UP_SIZE, TIGHTEST_DIAMETERS / CLOSE_UP_DIAMETERS, each_channel=True)
 
 
 class Locator(nn.Module):
     size = SCENE_SIZE
 
-    def __init__(self, *, pretrained: bool) -> None:
+    def __init__(self, start: Path | None = None) -> None:
         super().__init__()
         # One mean and spread for all channels keeps the colours, which tell a fundus from its look-alikes.
         self.standardise = Standardise(self.size, 0.7, each_channel=False)
-        self.encoder = SmallEncoder(pretrained)
+        self.encoder = SmallEncoder(start)
         self.decoder = Decoder(SmallEncoder.widths[1:], 48)
-        self.maps = nn.Conv2d(48, Spot.LOG_RADIUS + 1, 1)
-        self.scores = _scorer(SmallEncoder.widths[-1], len(Kind) + 2)
+        self.maps = nn.Conv2d(48, Spot.FIELD + 1, 1)
+        self.scores = _scorer(SmallEncoder.widths[-1], max(Sign) + 1)
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
         features = self.encoder(self.standardise(pixels))
@@ -102,34 +129,34 @@ class Locator(nn.Module):
 class Outliner(nn.Module):
     size = CLOSE_UP_SIZE
 
-    def __init__(self, *, pretrained: bool) -> None:
+    def __init__(self, start: Path | None = None) -> None:
         super().__init__()
         self.standardise = _close_up_standardiser()
-        self.encoder = SmallEncoder(pretrained)
+        self.encoder = SmallEncoder(start)
         self.decoder = Decoder(SmallEncoder.widths, 32)
         self.maps = nn.Conv2d(32, len(Layer), 1)
+        self.detail = _detail(32)
         self.scores = _scorer(SmallEncoder.widths[-1], len(Score))
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
         features = self.encoder(self.standardise(pixels))
-        return self.maps(self.decoder(features)), self.scores(features[-1])
+        finest = self.decoder(features)
+        return _doubled(self.maps(finest), self.detail(finest)), self.scores(features[-1])
 
 
 class Teacher(nn.Module):
     """A transformer, too slow to ship, that labels pictures for the outliner. It knows each source's graders."""
 
-    def __init__(self, sources: int, *, pretrained: bool) -> None:
+    def __init__(self, sources: int, start: Path | None = None) -> None:
         super().__init__()
         self.standardise = _close_up_standardiser()
-        self.encoder: Any = timm.create_model(
-            LARGE_ENCODER, pretrained=pretrained, img_size=CLOSE_UP_SIZE, num_classes=0, drop_path_rate=0.1
-        )
+        self.encoder = backbone(SMALL_TRANSFORMER, start, img_size=CLOSE_UP_SIZE, num_classes=0, drop_path_rate=0.1)
         width = self.encoder.num_features
-        assert isinstance(width, int)
         self.fine = nn.Sequential(_convolution(3, 32, stride=2), _convolution(32, 48, stride=2))
         self.middle = nn.Sequential(_convolution(48, 64, stride=2), _convolution(64, 64))
         self.decoder = Decoder((48, 64, 4 * width), 64)
-        self.maps = nn.Conv2d(64, len(Layer), 1)
+        self.maps = nn.Conv2d(64, Layer.DEPTH + 1, 1)
+        self.detail = _detail(64)
         self.habits = nn.Parameter(torch.zeros(sources, 2, 64))
         self.scores = _scorer(width, len(Score))
 
@@ -140,30 +167,35 @@ class Teacher(nn.Module):
         fine = self.fine(x)
         features = self.decoder([fine, self.middle(fine), torch.cat(tokens, 1)])
         habit = torch.einsum("blc,bchw->blhw", torch.einsum("bls,slc->blc", graders, self.habits), features)
-        return self.maps(features) + 3 * functional.pad(habit, (0, 0, 0, 0, 0, 1)), self.scores(tokens[-1])
+        coarse = self.maps(features) + 3 * functional.pad(habit, (0, 0, 0, 0, 0, 1))
+        return _doubled(coarse, self.detail(features)), self.scores(tokens[-1])
 
 
-def save_weights(network: nn.Module, path: Path) -> None:
-    weights: dict[str, Any] = {name: value.cpu().numpy() for name, value in network.state_dict().items()}
-    with replacing(path) as partial, partial.open("wb") as file:
-        np.savez(file, **weights)
+class Screener(nn.Module):
+    """A transformer that weighs the wide view for glaucoma. Its other scores only serve its training."""
+
+    size = WIDE_SIZE
+
+    def __init__(
+        self, start: Path | None, encoder: str, *, patches: int, blocks: int = 12, bulge: float = 0.42
+    ) -> None:
+        super().__init__()
+        self.standardise = Standardise(self.size, TIGHTEST_DIAMETERS / WIDE_DIAMETERS, each_channel=True)
+        self.lens = nn.Buffer(_lens(self.size, patches * PATCH, bulge), persistent=False)
+        self.encoder = backbone(encoder, start, img_size=patches * PATCH, num_classes=0, drop_path_rate=0.1)
+        self.encoder.blocks = self.encoder.blocks[:blocks]
+        self.scores = nn.Linear(2 * self.encoder.num_features, 5)
+        nn.init.zeros_(self.scores.weight)
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        tokens = self.encoder.forward_features(self.lens @ self.standardise(pixels) @ self.lens.T)
+        return self.scores(torch.cat([tokens[:, 0], tokens[:, 1:].mean(1)], 1))
 
 
-def load_weights(network: nn.Module, path: Path) -> None:
-    with np.load(path) as weights:
-        network.load_state_dict({name: torch.from_numpy(value) for name, value in weights.items()})
-
-
-def export(network: Locator | Outliner, path: Path) -> None:
-    """Write the network as ONNX, without the exporter's notes, which hold the paths of this machine."""
-    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
-    example = torch.zeros(1, 3, network.size, network.size)
-    with warnings.catch_warnings(action="ignore"):
-        program = torch.onnx.export(network.cpu().eval(), (example,), input_names=["pixels"], verbose=False)
-    assert program is not None
-    model: Any = program.model_proto
-    graph = model.graph
-    for part in (model, graph, *graph.node, *graph.input, *graph.output, *graph.value_info, *graph.initializer):
-        part.ClearField("metadata_props")
-    with replacing(path) as partial:
-        partial.write_bytes(model.SerializeToString())
+def _lens(size: int, smaller: int, bulge: float) -> Tensor:
+    """A (smaller, size) resampling that keeps the disc sharp in the middle and squeezes the retina round it."""
+    line, source = ((torch.arange(count) + 0.5) * (2 / count) - 1 for count in (smaller, size))
+    centres, slopes = line * (1 - bulge + bulge * line**2), 1 - bulge + 3 * bulge * line**2
+    reach = (slopes * (2 / smaller)).clamp(min=2 / size)
+    weights = (1 - (source - centres[:, None]).abs() / reach[:, None]).clamp(min=0)
+    return weights / weights.sum(1, keepdim=True)
