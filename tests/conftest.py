@@ -6,6 +6,7 @@ from contextlib import suppress
 import psutil
 import pytest
 from cohorts import SHARED
+from programs import missing
 
 from cupola.cli import main
 
@@ -14,7 +15,7 @@ from cupola.cli import main
 def shared():
     """The research data, which is not part of the repository."""
     if not SHARED.is_dir():
-        pytest.skip("../shared/data is not here")
+        missing("../shared/data")
     return SHARED
 
 

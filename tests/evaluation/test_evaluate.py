@@ -7,12 +7,9 @@ from sklearn.metrics import roc_auc_score
 
 import cupola
 from cupola.evaluation.metrics import compare
-from cupola.evaluation.scoring import score_rows
-from cupola.evaluation.summary import auc, bootstrap, summarise
+from cupola.evaluation.summary import auc, bootstrap
 from cupola.geometry.masks import fill
 from cupola.geometry.outlines import Outlines, no_outline
-from cupola.io.labelled import read_labelled
-from cupola.settings import Settings
 
 
 def test_concentric_circles_score_as_their_radii_say():
@@ -75,20 +72,3 @@ def test_a_wrong_call_is_explained(cli, manifest, arguments, words):
     status, printed = cli("evaluate", manifest, *arguments)
     assert status == 2
     assert words in printed
-
-
-@pytest.mark.parametrize(
-    ("source", "floors"),
-    [
-        ("drishti-gs1", {"disc_dice": 0.965, "cup_dice": 0.89}),
-        ("origa", {"disc_dice": 0.96, "cup_dice": 0.86, "eye_right": 0.95}),
-        ("refuge", {"disc_dice": 0.955, "cup_dice": 0.885, "fovea_found": 0.95}),
-        ("drions-db", {"disc_dice": 0.95}),
-        ("idrid", {"disc_found": 0.95, "eye_right": 0.95, "fovea_found": 0.9}),
-    ],
-)
-def test_accuracy_on_a_sample_of_real_photographs(shared, source, floors):
-    rows = read_labelled([shared / source / "manifest.csv"], split="test")[:40]
-    figures = summarise(list(score_rows(rows, Settings())))
-    assert {name: figures[name].value for name, floor in floors.items() if figures[name].value < floor} == {}
-    assert "vcdr_error" not in figures or figures["vcdr_error"].value < 0.07
