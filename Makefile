@@ -15,6 +15,7 @@ lint: dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 
 # Every extra, PyTorch included.
 dev: $(VENV)/.dev

@@ -17,6 +17,8 @@ from pathlib import Path
 import numpy as np
 import typer
 
+from cupola.editing.bending import Pin
+from cupola.editing.pins import solve_pinned
 from cupola.errors import CupolaError
 from cupola.evaluation.metrics import dice
 from cupola.geometry.masks import trace
@@ -26,8 +28,6 @@ from cupola.io.labelled import read_labelled
 from cupola.io.photographs import read_photograph
 from cupola.methods import load_method
 from cupola.methods.base import Evidence, Refusal
-from cupola.review.bending import Pin
-from cupola.review.pins import solve_pinned
 from cupola.settings import MethodName
 
 RAYS = 72

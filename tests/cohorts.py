@@ -13,7 +13,9 @@ from pydicom import Dataset, FileMetaDataset, uid
 
 from cupola.batch.run import run_batch
 from cupola.cli.demo import SAMPLE
-from cupola.settings import Settings
+from cupola.export.tables import write_tables
+from cupola.results.setup import Setup
+from cupola.screening.policy import PolicyChange
 
 SHARED = Path(__file__).parents[2] / "shared" / "data"
 CUPOLA = [sys.executable, "-m", "cupola"]
@@ -69,9 +71,11 @@ class InThisProcess:
         pass
 
 
-def run(inputs, out, settings=None, **options):
+def run(inputs, out, *, method="learned", model=None, **options):
     inputs = inputs if isinstance(inputs, list) else [inputs]
-    return run_batch(inputs, out, settings or Settings(), **{"jobs": 1, "workers": InThisProcess()} | options)
+    policy = PolicyChange(**{name: options.pop(name, None) for name in ("min_quality", "prevalence", "threshold")})
+    usual = {"jobs": 1, "workers": InThisProcess(), "publish": write_tables}
+    return run_batch(inputs, out, Setup(method, model), policy, **usual | options)
 
 
 def command(*arguments, **options):

@@ -9,21 +9,21 @@ from PIL import Image
 from shapes import ellipse
 
 from cupola.analysis import Analysis, Doubt
-from cupola.batch.codec import encode
-from cupola.batch.columns import result_cells
-from cupola.batch.layout import key_in
-from cupola.batch.setup import Setup
-from cupola.batch.store import Entry, Store
-from cupola.batch.updates import given, stamp
+from cupola.batch.filing import Filing
+from cupola.batch.store import Store
+from cupola.batch.tasks import Analysed, Content
+from cupola.batch.updates import arrival_of
 from cupola.cli.demo import SAMPLE
 from cupola.geometry.frames import Frame, Raster
 from cupola.geometry.outlines import Outlines, no_outline
 from cupola.io.photographs import content_hash
-from cupola.io.statements import Source
 from cupola.measures.measurements import measure
 from cupola.measures.screening import Risk, screen
 from cupola.photograph import Stated
-from cupola.settings import Settings
+from cupola.results.codec import encode
+from cupola.review.desk import Desk
+from cupola.screening.analyses import Geometry, StoredAnalysis
+from cupola.screening.signing import Opinion
 
 SIZE = (700, 660)
 CENTRE, RADIUS = (112.0, 322.0), 50.0
@@ -47,6 +47,7 @@ def known_analysis(vcdr, **stated):
     if isinstance(vcdr, str):
         return replace(analysis, reason=vcdr, quality=0.1)
     measurements = measure(circles(vcdr), eye=analysis.eye, um_per_pixel=analysis.stated.um_per_pixel)
+    risk = Risk(20 * (vcdr - 0.65), 0, 2)
     across = np.linspace(-1.5, 1.5, 48) ** 2
     pit = np.exp(-(across + across[:, None]) / (vcdr**2 + 0.01)).astype(np.float32)
     return replace(
@@ -54,21 +55,33 @@ def known_analysis(vcdr, **stated):
         status="ok",
         outlines=circles(vcdr),
         measurements=measurements,
-        screening=screen(measurements, Risk(20 * (vcdr - 0.65), 0, 2), prevalence=0.05),
+        risk=risk,
+        screening=screen(measurements, risk, prevalence=0.05),
         doubt=Doubt(max(vcdr - 0.05, 0), min(vcdr + vcdr / 10, 1), circles(vcdr, -2), circles(vcdr, 2)),
         depth=Raster(pit, Frame.square(CENTRE, 3 * RADIUS, 48)),
     )
 
 
 def empty_store(folder):
-    return Store(folder / "results", create=Setup.current(Settings()))
+    return Store(folder / "results", create=True)
 
 
 def add_known(store, name, analysis, data=None):
-    """Write a photograph beside the store's folder, and store `analysis` as its result. Returns its id."""
-    path, data = store.folder.parent / name, data or small_jpeg()
+    """Write a photograph beside the store's folder, and store `analysis` as its latest. Returns its id."""
+    path, data = store.folder.parent / name, data or small_jpeg() + name.encode()
     path.write_bytes(data)
-    entry = Entry(
-        None, key_in(store.folder, path), stamp(path), content_hash(data), given(Source(path)), "", "{}", None
-    )
-    return store.put(entry, encode(analysis), result_cells(analysis))
+    geometry = analysis.outlines and encode(Geometry(analysis.outlines, analysis.doubt, analysis.depth))
+    analysed = Analysed(Content(content_hash(data)), StoredAnalysis.of(analysis, store.setup.maker), geometry)
+    filing, arrival = Filing(store), arrival_of(store, path, analysis.stated)
+    with filing.transaction():
+        if known := filing.same_place(arrival, analysed.content.hash):
+            filing.take(known, arrival)
+            filing.keep(known.id, analysed)
+        return known.id if known else filing.add(arrival, analysed)
+
+
+def say(store, id, *, reviewer="AB", outlines=None, **said):
+    """Save a reading of a photograph as it now is. Returns its record."""
+    record = store.record(id)
+    drawing = outlines and Desk(store).corrector(record).drawing(outlines, record.analysis.stated)
+    return store.save_reading(record, Opinion(reviewer=reviewer, drawing=drawing, **said))

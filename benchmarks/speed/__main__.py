@@ -16,6 +16,7 @@ from pathlib import Path
 
 import batches
 import interfaces
+import large_folder
 import research
 from bench import Bench, Figure
 from inputs import Inputs
@@ -38,8 +39,9 @@ PARTS = {
     "evaluate": research.evaluate,
     "train": research.train,
     "cohort": batches.cohort,
+    "large-folder": large_folder.large_folder,
 }
-ON_REQUEST = ("cohort",)
+ON_REQUEST = ("cohort", "large-folder")
 
 
 def parse() -> argparse.Namespace:
@@ -53,7 +55,7 @@ def parse() -> argparse.Namespace:
         nargs="+",
         choices=PARTS,
         default=[name for name in PARTS if name not in ON_REQUEST],
-        help="default: all but `cohort`, which is a batch ten times as large",
+        help="default: all but `cohort` and `large-folder`, which are 10 and 50 times as large",
     )
     parser.add_argument("--count", type=int, default=2000, help="the main batch's size; the others follow (2000)")
     options = parser.parse_args()

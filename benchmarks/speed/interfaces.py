@@ -63,7 +63,7 @@ def python(bench: Bench) -> Iterator[Figure]:
 
 
 def http(bench: Bench) -> Iterator[Figure]:
-    with _review_api(bench.plain.out) as client:
+    with review_api(bench.plain.out) as (client, _):
 
         def get(path: str, **query: object) -> httpx2.Response:
             return client.get(path, params=query)
@@ -103,7 +103,7 @@ def _drag(photo: Any) -> dict[str, Any]:
 
 
 @contextmanager
-def _review_api(folder: Path) -> Iterator[httpx2.Client]:
+def review_api(folder: Path) -> Iterator[tuple[httpx2.Client, subprocess.Popen[str]]]:
     with subprocess.Popen([CUPOLA, "review", folder], stdout=subprocess.PIPE, text=True) as server:
         try:
             [(address, token)] = re.findall(r"(http://\S+)\?token=(\S+)", server.stdout.readline())
@@ -114,6 +114,6 @@ def _review_api(folder: Path) -> Iterator[httpx2.Client]:
                 timeout=60,
                 trust_env=False,
             ) as client:
-                yield client
+                yield client, server
         finally:
             server.send_signal(signal.SIGINT)

@@ -1,16 +1,16 @@
 """What comes out of the pipeline."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from cupola.arrays import Point
 from cupola.geometry.frames import Raster
 from cupola.geometry.outlines import Outlines
 from cupola.geometry.pose import AS_STORED, Pose
-from cupola.measures.measurements import Measurements
+from cupola.measures.measurements import SCALE_REFUSED, Measurements, measure, scale_objection
 from cupola.measures.rim import Eye
-from cupola.measures.screening import Screening
+from cupola.measures.screening import Risk, Screening
 from cupola.photograph import Stated
 
 Status = Literal["ok", "ungradable", "error"]
@@ -44,10 +44,14 @@ class Analysis:
     """A picture stored sideways or squashed is measured upright. Outlines and positions stay in its own pixels."""
     fovea: Point | None = None
     quality: float | None = None
+    weakness: str | None = None
+    """What limits the quality most: the reason given if that is too low."""
     outlines: Outlines | None = None
     measurements: Measurements | None = None
     doubt: Doubt | None = None
     """None for the paper's method and for outlines that a person made."""
+    risk: Risk | None = None
+    """The method's evidence for glaucoma, from which the screening follows."""
     screening: Screening | None = None
     depth: Raster | None = None
     """Relative depth round the disc, without a unit; larger is deeper."""
@@ -63,3 +67,35 @@ class Analysis:
     @property
     def eye_conflict(self) -> bool:
         return self.inferred_eye is not None and self.eye != self.inferred_eye
+
+    @property
+    def all_warnings(self) -> str | None:
+        """The warnings, and a conflict over the eye, as one text."""
+        conflict = [f"stated to be the {self.stated.eye} eye, but it looks like the {self.inferred_eye}"]
+        return "; ".join([*self.warnings, *conflict * self.eye_conflict]) or None
+
+
+def measured(analysis: Analysis, outlines: Outlines) -> Analysis:
+    """An analysis with these outlines and their measurements, whether the CRF or a person made them."""
+    scale = analysis.stated.um_per_pixel
+    objection = scale_objection(analysis.pose.upright(outlines), scale) if scale is not None else None
+    kept = tuple(warning for warning in analysis.warnings if not warning.startswith(SCALE_REFUSED))
+    measurements = measure(
+        outlines,
+        eye=analysis.eye,
+        upside_down=analysis.upside_down,
+        pose=analysis.pose,
+        fovea=analysis.fovea,
+        um_per_pixel=None if objection else scale,
+    )
+    return replace(
+        analysis,
+        status="ok",
+        reason=None,
+        outlines=outlines,
+        measurements=measurements,
+        risk=None,
+        screening=None,
+        doubt=None,
+        warnings=(*kept, objection) if objection else kept,
+    )

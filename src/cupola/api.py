@@ -3,8 +3,8 @@
 import os
 from collections import deque
 from collections.abc import Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import TypeAlias
@@ -13,9 +13,7 @@ import numpy as np
 
 from cupola.analysis import Analysis
 from cupola.arrays import Array, Pixels
-from cupola.batch.layout import is_output
-from cupola.batch.work import analyze_bytes
-from cupola.batch.workers import WorkerLostError, Workers, available_cores
+from cupola.batch.tasks import analyze_bytes
 from cupola.errors import CupolaError, UnreadableError
 from cupola.io.inputs import find_sources, is_manifest
 from cupola.io.photographs import read_bytes
@@ -23,7 +21,10 @@ from cupola.io.pictures import check_size, to_rgb
 from cupola.io.statements import Source, from_name, from_option, merged
 from cupola.measures.rim import Eye
 from cupola.photograph import Photograph, Stated
+from cupola.results.folder import is_output
 from cupola.settings import MethodName, Settings
+from cupola.workers.mapping import local
+from cupola.workers.pool import WorkerLostError, Workers, available_cores
 
 FilePath: TypeAlias = str | os.PathLike[str]
 
@@ -120,14 +121,15 @@ def _analyze(item: Source | Photograph, settings: Settings) -> Analysis:
 
         return analyze_photograph(item, settings)
     try:
-        return replace(analyze_bytes(read_bytes(item.path), item.stated, settings)[0], path=str(item.path))
+        return replace(analyze_bytes(read_bytes(item.path), item.stated, settings), path=str(item.path))
     except UnreadableError as error:
-        return _failure(item, error)
+        return replace(_blank(item), reason=str(error))
 
 
-def _failure(item: Source | Photograph, error: Exception) -> Analysis:
+def _blank(item: Source | Photograph) -> Analysis:
+    """An `error` analysis, yet without its reason."""
     path = str(item.path) if isinstance(item, Source) else None
-    return Analysis(status="error", reason=str(error), path=path, stated=item.stated)
+    return Analysis(status="error", path=path, stated=item.stated)
 
 
 def _in_order(items: Iterator[Source | Photograph], settings: Settings, jobs: int) -> Iterator[Analysis]:
@@ -143,17 +145,8 @@ def _in_order(items: Iterator[Source | Photograph], settings: Settings, jobs: in
         yield from (_analyze(item, settings) for item in items)
         return
 
-    def guarded(item: Source | Photograph) -> Analysis:
-        try:
-            return workers.call(_analyze, item, settings)
-        except WorkerLostError as error:
-            return _failure(item, error)
-
-    with ThreadPoolExecutor(jobs) as threads, Workers(settings) as workers:
-        ahead: deque[Future[Analysis]] = deque()
-        for item in items:
-            ahead.append(threads.submit(guarded, item))
-            if len(ahead) > 3 * jobs:
-                yield ahead.popleft().result()
-        while ahead:
-            yield ahead.popleft().result()
+    with local(Workers(settings), jobs) as executor:
+        labelled = ((_blank(item), item) for item in items)
+        for finished in executor.map(partial(_analyze, settings=settings), labelled, in_order=True):
+            for blank, answer in finished:
+                yield replace(blank, reason=str(answer)) if isinstance(answer, WorkerLostError) else answer

@@ -18,6 +18,8 @@ class Stated:
     eye: Eye | None = None
     um_per_pixel: float | None = None
     scale_source: Literal["option", "manifest", "dicom"] | None = None
+    issuer: str | None = None
+    """Who gave out the patient's ID. Two hospitals may give one ID to two people."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,13 +8,11 @@ import pytest
 from cohorts import dicom, many, results, retina, run, save, table
 from PIL import Image
 from pydicom import uid
+from runs import say
 
 from cupola import pipeline
-from cupola.batch import setup
-from cupola.batch.records import Review
 from cupola.batch.store import Store
 from cupola.errors import CupolaError
-from cupola.settings import Settings
 
 ALL = ("mask", "overlay", "crop", "depth")
 
@@ -46,10 +44,10 @@ def test_every_file_is_accounted_for(tmp_path, out):
 
     counts = run([folder, folder / "a.2.jpg"], out, kinds=["mask"])
     rows = table(out / "results.csv")
-    assert [counts[name] for name in ("photographs", "failed", "skipped", "repeated")] == [12, 2, 5, 1]
-    assert len(rows) == 12 and len(table(out / "skipped.csv")) == 5
+    assert [counts[name] for name in ("photographs", "failed", "skipped", "repeated", "copies")] == [12, 2, 5, 1, 2]
+    assert len(rows) == 10 and len(table(out / "skipped.csv")) == 7
     assert [row["path"] for row in rows] == sorted(row["path"] for row in rows)
-    assert len({row["mask"] for row in rows if row["status"] == "ok"}) == len(list((out / "masks").iterdir())) == 10
+    assert len({row["mask"] for row in rows if row["status"] == "ok"}) == len(list((out / "masks").iterdir())) == 8
     for row in (results(out)["cut.jpg"], results(out)["dangling.jpg"]):
         assert row["status"] == "error" and row["reason"]
         assert not any(row[name] for name in ("vcdr", "disc_x", "refer", "glaucoma_probability", "mask"))
@@ -128,11 +126,24 @@ def test_outputs_newly_asked_for_or_deleted_are_written_without_analysing(tmp_pa
             assert (out / row[name]).read_bytes() == (tmp_path / "at once" / row[name]).read_bytes()
 
 
-def test_a_file_that_goes_bad_loses_its_outputs(photos, out):
+def test_a_file_that_goes_bad_keeps_its_result_and_outputs_beside_the_error(photos, out):
     run(photos, out, kinds=["mask"])
     (photos / "0000.jpg").write_bytes(b"")
     run(photos, out)
-    assert len(list((out / "masks").iterdir())) == 2 and not results(out)["0000.jpg"]["mask"]
+    kept, error = table(out / "results.csv")[:2]
+    assert (kept["status"], error["status"], error["mask"]) == ("ok", "error", "") and (out / kept["mask"]).exists()
+
+
+def test_a_link_that_cannot_be_followed_hides_no_other_file(tmp_path, out):
+    photos = many(tmp_path / "photos", 12)
+    links = {"loop": "loop", "loop.jpg": "loop.jpg", "through a file": "0000.jpg/x", "long": "n" * 300, "gone": "none"}
+    for name, target in links.items():
+        (photos / name).symlink_to(target)
+    (tmp_path / "m.csv").write_text("image\nphotos/loop/a.jpg\n")
+    run([photos, tmp_path / "m.csv"], out)
+    listed = [row["path"] for name in ("results.csv", "skipped.csv") for row in table(out / name)]
+    assert sorted(listed) == sorted(map(str, [*photos.iterdir(), photos / "loop" / "a.jpg"]))
+    assert [row["status"] for row in results(out).values()].count("ok") == 12
 
 
 def test_earlier_results_stay_and_errors_of_removed_files_go(tmp_path, photos, out):
@@ -148,26 +159,11 @@ def test_earlier_results_stay_and_errors_of_removed_files_go(tmp_path, photos, o
 def test_moved_photographs_keep_their_rows_and_reviews(tmp_path, photos, out):
     run(photos, out, kinds=["mask"])
     with Store(out) as store:
-        store.save_review(2, Review(reviewer="AB", verdict="refer"), expected_revision=0)
+        say(store, next(store.summaries(search="0001")).id, verdict="refer")
     run(photos.rename(tmp_path / "moved"), out, kinds=["mask"])
     rows = table(out / "results.csv")
     assert [(row["verdict"], "moved" in row["path"]) for row in rows] == [("", True), ("refer", True), ("", True)]
     assert len(list((out / "masks").iterdir())) == 3
-
-
-def test_settings_and_models_are_never_mixed(photos, out, monkeypatch):
-    run(photos, out)
-    before = results(out)
-    with pytest.raises(CupolaError, match=r"--prevalence 0\.05, not 0\.3"):
-        run(photos, out, Settings(prevalence=0.3))
-    with monkeypatch.context() as patch, pytest.raises(CupolaError, match="not retrained"):
-        patch.setattr(setup, "model_version", lambda *_: "retrained")
-        run(photos, out)
-    assert results(out) == before
-
-    assert run(photos / "0000.jpg", out, Settings(prevalence=0.3), redo=True)["analysed"] == 3
-    for name, row in results(out).items():
-        assert float(row["glaucoma_probability"]) > float(before[name]["glaucoma_probability"])
 
 
 def test_a_manifest_states_and_passes_through(tmp_path, photos, out):
@@ -187,10 +183,11 @@ def test_a_manifest_states_and_passes_through(tmp_path, photos, out):
     visits = table(out / "visits.csv")
     assert [visit["patient"] for visit in visits] == ["'=A1", "p"] and visits[1]["outcome"] != "no referral"
 
-    manifest.write_text(f"{header}photos/0001.jpg,p,L,,,")
-    assert run(manifest, out)["analysed"] == 1
+    manifest.write_text(f"{header}photos/0001.jpg,p,L,16,,")
+    assert run(manifest, out)["analysed"] == 0
     corrected = results(out)["0001.jpg"]
-    assert (corrected["eye_conflict"], corrected["disc_height_mm"], corrected["scale_source"]) == ("0", "", "")
+    assert (corrected["eye_conflict"], corrected["scale_source"], corrected["warnings"]) == ("0", "manifest", "")
+    assert (corrected["rim_nasal_px"], corrected["disc_height_mm"]) == (first["rim_nasal_px"], first["disc_height_mm"])
 
     manifest.write_text(f"{header}photos/0001.jpg,p,L,,seen again,")
     assert run(manifest, out)["analysed"] == 0

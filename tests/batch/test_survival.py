@@ -12,9 +12,9 @@ import pytest
 from cohorts import CUPOLA, command, many, results, run, until
 
 from cupola.batch.store import Store
-from cupola.batch.workers import WorkerLostError, Workers
 from cupola.errors import CupolaError
 from cupola.settings import Settings
+from cupola.workers.pool import WorkerLostError, Workers
 
 COUNT = 80
 
@@ -94,8 +94,8 @@ def test_a_killed_worker_and_then_a_hung_one(under_way, tmp_path, undisturbed):
 
 def test_a_file_that_always_crashes_its_worker_gets_an_error_row(photos, tmp_path):
     class Fragile(Workers):
-        def call(self, function, task, setup):
-            return super().call(os._exit, 9) if task.path.endswith("01.jpg") else function(task, setup)
+        def call(self, function, task):
+            return super().call(os._exit, 9) if "0001.jpg" in str(getattr(task, "file", "")) else function(task)
 
     with Fragile(Settings()) as workers:
         run(sorted(photos.iterdir())[:3], tmp_path, workers=workers)
@@ -111,7 +111,7 @@ def test_a_file_that_always_crashes_its_worker_gets_an_error_row(photos, tmp_pat
 def test_a_call_that_always_hangs_is_given_up(monkeypatch):
     with Workers(Settings(), timeout=0.1) as workers:
         assert workers.call(os.getenv, "OMP_NUM_THREADS") == "1"
-        monkeypatch.setattr("cupola.batch.workers.FIRST_CALL_SECONDS", 0)
+        monkeypatch.setattr("cupola.workers.pool.FIRST_CALL_SECONDS", 0)
         with pytest.raises(WorkerLostError, match="did not finish"):
             workers.call(time.sleep, 600)
 

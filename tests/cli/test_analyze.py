@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 from cohorts import CUPOLA, command, dicom, many, results, save, table
 
-from cupola.batch.columns import COLUMNS
-from cupola.batch.tables import PERCENTILE_COLUMNS, VISIT_COLUMNS
+from cupola.export.columns import COLUMNS
+from cupola.export.tables import PERCENTILE_COLUMNS, VISIT_COLUMNS
 
 
 def test_a_folder_with_dicom_and_a_damaged_file(tmp_path):
@@ -44,6 +44,7 @@ def test_a_folder_with_dicom_and_a_damaged_file(tmp_path):
         (["a.jpg", "--um-per-pixel", "nan"], "micrometres"),
         (["a.jpg", "--min-quality", "50"], "from 0 to 1"),
         (["a.jpg", "--prevalence", "5"], "0.05 for 5%"),
+        (["a.jpg", "--threshold", "5"], "0.05 for 5%"),
         (["a.jpg", "--method", "best"], "learned"),
         (["a.jpg", "--jobs", "0"], "--jobs"),
         (["a.jpg", "--model", "empty"], "no trained model"),

@@ -4,9 +4,9 @@ import numpy as np
 import pyarrow.parquet
 import pytest
 from cohorts import dicom, results, run, save
+from runs import say
 from shapes import ellipse
 
-from cupola.batch.records import Review
 from cupola.batch.store import Store
 from cupola.geometry.outlines import Outlines, no_outline
 
@@ -20,7 +20,7 @@ def out(tmp_path):
     run(tmp_path / "m.csv", tmp_path / "out")
     with Store(tmp_path / "out") as store:
         drawn = Outlines(ellipse(110, 320, 50, 50), no_outline())
-        store.save_review(1, Review(reviewer="AB", outlines=drawn), expected_revision=0)
+        say(store, next(store.summaries()).id, outlines=drawn)
     return tmp_path / "out"
 
 

@@ -1,20 +1,18 @@
 import re
 import subprocess
 from dataclasses import replace
-from html import unescape
 
 import pytest
+from clinic import words
 from programs import chromium, program, watched_page
-from runs import add_known, circles, empty_store, known_analysis, small_jpeg
+from runs import add_known, circles, empty_store, known_analysis, say, small_jpeg
 from typer.testing import CliRunner
 
-from cupola.batch.records import Review
-from cupola.batch.visits import visits
 from cupola.cli import app
 from cupola.report import build, cohort
 from cupola.report.build import write_report
 from cupola.report.sheet import sheet_name
-from cupola.report.wording import NOT_ASSESSED
+from cupola.screening.wording import NOT_ASSESSED
 
 MARKUP = '<img src=x onerror="document.title=1"></script>'
 BLURRED = "too blurred at the disc; refocus and retake"
@@ -44,13 +42,8 @@ def browser():
 
 def sheet(store, patient):
     """The sheet of a person's latest visit."""
-    *_, latest = visits(store, patient=patient)
+    *_, latest = store.visits(patient=patient)
     return store.folder / "report" / "people" / sheet_name(latest)
-
-
-def words(page):
-    text = re.sub(r"<(style|script)\b.*?</\1>|<[^>]*>", " ", page.read_text(encoding="utf-8"), flags=re.S)
-    return " ".join(unescape(text).split())
 
 
 def written(store):
@@ -103,9 +96,7 @@ def test_only_what_changed_is_written_again_and_a_review_is_shown_as_one(store):
     before = written(store)
     write_report(store)
     assert written(store) == before
-    store.save_review(
-        1, Review(reviewer="AB", verdict="refer", outlines=circles(0.5), note="notch"), expected_revision=0
-    )
+    say(store, 1, verdict="refer", outlines=circles(0.5), note="notch")
     write_report(store)
     assert [page for page, inode in written(store).items() if inode != before[page]] == [sheet(store, "healthy")]
     text = words(sheet(store, "healthy"))
@@ -115,13 +106,16 @@ def test_only_what_changed_is_written_again_and_a_review_is_shown_as_one(store):
 
 
 def test_a_changed_or_missing_file_is_not_shown_under_old_outlines(store, tmp_path):
-    write_report(store)
+    original = (tmp_path / "0-left.jpg").read_bytes()
     (tmp_path / "0-right.jpg").write_bytes(small_jpeg() + b"\0")
     (tmp_path / "0-left.jpg").unlink()
     write_report(store)
     page = sheet(store, "healthy")
     assert "has changed since it was analysed" in words(page) and "no longer where" in words(page)
     assert "data:image/jpeg" not in page.read_text(encoding="utf-8")
+    (tmp_path / "0-left.jpg").write_bytes(original)
+    write_report(store)
+    assert page.read_text(encoding="utf-8").count("data:image/jpeg") == 3
 
 
 def test_the_sheet_of_someone_no_longer_in_the_run_goes_and_a_users_copy_stays(store):
@@ -129,7 +123,7 @@ def test_the_sheet_of_someone_no_longer_in_the_run_goes_and_a_users_copy_stays(s
     page = sheet(store, "healthy")
     copy = page.with_name("for the clinic.html")
     copy.write_bytes(page.read_bytes())
-    store.forget(1), store.forget(2)
+    store.delete([1, 2])
     write_report(store)
     assert copy.exists() and not page.exists()
 
@@ -167,10 +161,12 @@ def test_the_fullest_sheet_prints_on_one_page(tmp_path, browser, sides):
         for number in range(10 * len(sides)):
             stated = {"patient": name, "date": f"20{10 + number // len(sides) % 9}", "eye": sides[number % len(sides)]}
             analysis = known_analysis(0.99 - 0.2 * (number % 2), **stated, um_per_pixel=18, scale_source="dicom")
-            findings = ("no rim over 120 degrees, at 6 o'clock, in the longest of words",) * 5
-            analysis = replace(analysis, screening=replace(analysis.screening, findings=findings), warnings=(name,))
+            worst = replace(analysis.measurements, rim_absent_degrees=120, is_rule=False, tilted=True)
+            analysis = replace(analysis, measurements=worst, warnings=(name,))
             id = add_known(store, f"{name}{number}.jpg", analysis)
-            store.save_review(id, Review(reviewer=name[:64], verdict="refer", note=name * 9), expected_revision=0)
+            for grader, verdict in (("A", "no_referral"), ("B", "refer"), ("C", "accept")):
+                cause = name[:200] if verdict == "no_referral" else None
+                say(store, id, reviewer=grader + name[:63], verdict=verdict, cause=cause, note=name * 9)
         write_report(store)
         page.goto(sheet(store, name).as_uri())
         for paper in ("A4", "Letter"):

@@ -4,17 +4,17 @@ from io import BytesIO
 
 import numpy as np
 import pytest
+from clinic import client_for, drawn
 from fastapi.testclient import TestClient
 from PIL import Image
 from runs import CENTRE, RADIUS, SIZE, add_known, empty_store, known_analysis, small_jpeg
-from shapes import ellipse
 
 from cupola.errors import CupolaError
+from cupola.export.corrections import export_corrections
 from cupola.io.label_masks import read_mask
 from cupola.io.labelled import read_labelled
 from cupola.review import guard
 from cupola.review.app import create_app
-from cupola.review.corrections import export_corrections
 
 TOKEN = "a-token"
 RATIOS = {"small": 0.2, "large": 0.7, "middling": 0.5, "dark": "too dark"}
@@ -31,21 +31,13 @@ def store(tmp_path):
 
 @pytest.fixture
 def client(store):
-    app = create_app(store, token=TOKEN, reviewer="AB")
-    with TestClient(app, "http://127.0.0.1:8000", headers={"Authorization": f"Bearer {TOKEN}"}) as client:
+    with client_for(store) as client:
         yield client
 
 
 def save(client, id, **said):
     tag = client.get(f"/api/photographs/{id}").json()["tag"]
     return client.put(f"/api/photographs/{id}/review", json={"tag": tag, "reviewer": "AB"} | said)
-
-
-def drawn(vcdr):
-    rings = {"disc": RADIUS, "cup": vcdr * RADIUS} if vcdr else {"disc": RADIUS}
-    points = {part: ellipse(*CENTRE, radius, radius, points=3) for part, radius in rings.items()}
-    pins = [{"boundary": part, "x": x, "y": y, "side_degrees": None} for part in points for x, y in points[part]]
-    return {"drawn": "both", "pins": pins}
 
 
 def names(client, **query):
@@ -70,9 +62,9 @@ def test_a_review_is_kept_beside_the_automatic_result_with_its_history(client):
     assert corrected["result"]["measurements"]["vcdr"] == pytest.approx(0.4)
     assert corrected["automatic"]["measurements"]["vcdr"] == pytest.approx(0.7)
     assert corrected["corrected"] and corrected["result"]["vcdr_interval"] is None
-    assert save(client, LARGE, reviewer="CD").json()["result"] == corrected["automatic"]
+    assert save(client, LARGE).json()["result"] == corrected["automatic"]
     history = client.get(f"/api/photographs/{LARGE}/history").json()
-    assert [(review["reviewer"], review["note"]) for review in history] == [("AB", "pallor, not cup"), ("CD", "")]
+    assert [(review["reviewer"], review["note"]) for review in history] == [("AB", "pallor, not cup"), ("AB", "")]
     assert history[0]["correction"] == drawn(0.4) and history[0]["time"]
 
 
@@ -107,6 +99,11 @@ def test_a_note_does_not_move_outlines_accepted_under_an_earlier_model(client, s
     "said",
     [
         {"verdict": "cannot_grade"},
+        {"verdict": "no_referral"},
+        {"verdict": "accept", "cause": "fine"},
+        {"settles": True},
+        {"restore": 7},
+        {"restore": 0, "verdict": "refer"},
         {"verdict": "fine"},
         {"reviewer": " "},
         {"verdikt": "accept"},

@@ -1,6 +1,7 @@
 """`cupola review` as a process of its own, in Chromium."""
 
 import csv
+import re
 import signal
 import socket
 import time
@@ -9,7 +10,7 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 from programs import chromium, review_server, watched_page
-from runs import CENTRE, RADIUS, add_known, empty_store, known_analysis, small_jpeg
+from runs import CENTRE, RADIUS, add_known, circles, empty_store, known_analysis, say, small_jpeg
 from shapes import ellipse
 from typer.testing import CliRunner
 
@@ -101,7 +102,7 @@ def test_upload_correct_refer_and_find_it_all_after_a_kill_and_a_new_analysis(tm
         page.keyboard.press("r")
         expect(page.locator("#progress-text")).to_have_text("1 of 2 reviewed")
 
-    with review_server(folder) as address:
+    with review_server(folder, "--reviewer", "zoë") as address:
         show(page, address, 2)
         expect(page.locator("#signature")).to_contain_text("Referred by Zoë")
         expect(page.locator("#note")).to_have_value("a deeper cup than drawn")
@@ -148,7 +149,26 @@ def test_a_second_tab_cannot_overwrite_the_first(served, browser, page):
         expect(other.locator("#conflict")).to_contain_text("changed since you opened it")
         other.click("#conflict button")
         expect(other.locator("#signature")).to_contain_text("Referred")
-    assert [review.verdict for review in store.history(3)] == ["refer"]
+    assert [reading.verdict for reading in store.record(3).readings] == ["refer"]
+
+
+def test_a_second_grader_overrules_with_a_cause_and_takes_over_nothing_of_the_first(served, page):
+    store, address = served
+    say(store, 8, reviewer="EF", verdict="refer", note="a notch?", outlines=circles(0.3))
+    show(page, address, 8)
+    expect(page.locator("#others")).to_have_text(re.compile("Referred by EF, .*: “a notch\\?”"))
+    expect(page.locator("#note")).to_have_value("")
+    page.keyboard.press("v")
+    page.keyboard.press("1")
+    expect(page.locator("#title")).not_to_have_text("more 1.jpg")
+    page.goto(f"{address}#8")
+    expect(page.locator("#signature")).to_contain_text("Not referred (large cup with a healthy rim) by AB")
+    expect(page.locator("#outcome-words")).to_have_text("Refer")
+    expect(page.locator("#findings")).to_contain_text("The graders disagree")
+    record = store.record(8)
+    assert (record.summary.disputed, record.result.outlined_by, record.readings[-1].note) == (True, "EF", None)
+    page.keyboard.press("z")
+    expect(page.locator("#findings")).not_to_contain_text("The graders disagree")
 
 
 def test_a_note_outlasts_a_save_that_failed(served, page):
@@ -160,10 +180,10 @@ def test_a_note_outlasts_a_save_that_failed(served, page):
     expect(page.locator("#toast")).to_contain_text("Not saved")
     page.fill("#reviewer", "CD")
     page.click("[data-command=cannotGrade]")
-    page.fill("#other-cause", "lashes, 1 or 2")
+    page.fill("#cannot_grade input", "lashes, 1 or 2")
     page.keyboard.press("Enter")
     expect(page.locator("#toast")).to_contain_text("Cannot grade")
-    [review] = store.history(7)
+    [review] = store.record(7).readings
     assert (review.reviewer, review.note, review.cause) == ("CD", MARKUP, "lashes, 1 or 2")
 
 
@@ -207,7 +227,7 @@ def test_the_viewer_zooms_pans_and_turns_without_editing(served, page):
     before = page.evaluate(painted)
     drag(page, centre, centre + 60)
     page.wait_for_function(f"before => {painted} !== before", arg=before)
-    assert store.history(5) == []
+    assert store.record(5).readings == []
 
 
 def test_a_missing_file_is_named_and_takes_no_verdict(served, page):

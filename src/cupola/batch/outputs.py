@@ -1,20 +1,17 @@
 """The files written for each photograph: mask, overlay, crop and depth."""
 
-import hashlib
-import os
-import re
-from collections.abc import Collection, Mapping
+import json
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from io import BytesIO
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import cv2
 import numpy as np
 
 from cupola.analysis import Analysis
-from cupola.batch.layout import FOLDERS, Kind
 from cupola.io.label_masks import encode_mask
 from cupola.io.photographs import decode_photograph
 from cupola.io.pictures import encode_jpeg
@@ -22,6 +19,9 @@ from cupola.io.writing import replacing
 from cupola.photograph import Photograph
 from cupola.render.overlay import crop_box, overlay_picture
 from cupola.render.surface import surface_picture
+from cupola.results.database import Database
+from cupola.results.folder import FOLDERS, Kind
+from cupola.results.records import Entry
 
 FILES: dict[str, tuple[Kind, str]] = {
     "mask": ("mask", ".png"),
@@ -31,6 +31,7 @@ FILES: dict[str, tuple[Kind, str]] = {
     "depth_picture": ("depth", ".jpg"),
 }
 """For each column that names a file: the kind of output that it belongs to, and its suffix."""
+NEED_PIXELS = frozenset({"overlay", "crop"})
 
 _jpeg = partial(encode_jpeg, quality=88, subsampling="444")
 
@@ -39,40 +40,57 @@ _jpeg = partial(encode_jpeg, quality=88, subsampling="444")
 class Outputs:
     """Made in a worker, and written by the process that holds the store."""
 
-    files: dict[str, bytes] = field(default_factory=dict)
-    """By path from DIR."""
+    contents: dict[str, bytes] = field(default_factory=dict)
+    """By column."""
     cells: dict[str, Any] = field(default_factory=dict)
 
-    def write(self, folder: Path) -> None:
-        for path, content in self.files.items():
-            with replacing(folder / path) as unfinished:
-                unfinished.write_bytes(content)
+
+def write_outputs(database: Database, entry: Entry, outputs: Outputs) -> None:
+    """They must show the entry's result in force. The files are on disk before the store names them."""
+    paths = output_paths(entry.stem)
+    cells = {**entry.outputs, **outputs.cells, **{column: paths[column] for column in outputs.contents}}
+    for column, content in outputs.contents.items():
+        with replacing(database.folder / paths[column]) as unfinished:
+            unfinished.write_bytes(content)
+    if entry.drawn is None:
+        remove_outputs(database.folder, entry, but=cells.values())
+    sql = "UPDATE photographs SET outputs = ?, drawn = ? WHERE id = ?"
+    database.query(sql, [json.dumps(cells), entry.to_draw, entry.id])
 
 
-def all_written(folder: Path, kinds: Collection[Kind], cells: Mapping[str, Any]) -> bool:
-    """An empty file, as a power cut can leave, does not count."""
-    try:
-        return all((folder / cells[column]).stat().st_size for column, (kind, _) in FILES.items() if kind in kinds)
-    except (KeyError, OSError):
-        return False
-
-
-def remove_outputs(folder: Path, key: bytes, *, but: Collection[str] = ()) -> None:
-    for path in output_paths(key).values():
+def remove_outputs(folder: Path, entry: Entry, *, but: Collection[Any] = ()) -> None:
+    for path in {*output_paths(entry.stem).values(), *(entry.files[column] for column in FILES.keys() & entry.files)}:
         if path not in but:
             (folder / path).unlink(missing_ok=True)
 
 
-def output_paths(key: bytes) -> dict[str, str]:
-    """By column. A name starts with the photograph's own, and a digest of its path tells namesakes apart."""
-    stem = re.sub(r"[^\w.-]", "_", Path(os.fsdecode(key)).stem).lstrip(".")[:48]
-    name = f"{stem}-{hashlib.sha256(key).hexdigest()[:10]}"
-    return {column: f"{FOLDERS[kind]}/{name}{suffix}" for column, (kind, suffix) in FILES.items()}
+def not_written(folder: Path, asked: str, cells: Mapping[str, Any]) -> set[Kind]:
+    """The kinds whose files are lacking. An empty file, as a power cut can leave, does not count."""
+
+    def written(column: str) -> bool:
+        try:
+            return bool((folder / cells[column]).stat().st_size)
+        except (KeyError, OSError):
+            return False
+
+    kinds = kinds_in(asked)
+    return {kind for column, (kind, _) in FILES.items() if kind in kinds and not written(column)}
 
 
-def draw(
-    kinds: Collection[Kind], key: bytes, analysis: Analysis, data: bytes, photograph: Photograph | None = None
-) -> Outputs:
+def output_paths(stem: str) -> dict[str, str]:
+    """By column, from the results folder."""
+    return {column: f"{FOLDERS[kind]}/{stem}{suffix}" for column, (kind, suffix) in FILES.items()}
+
+
+def kinds_in(asked: str) -> tuple[Kind, ...]:
+    return cast(tuple[Kind, ...], tuple(filter(None, asked.split(","))))
+
+
+def as_asked(kinds: Iterable[str]) -> str:
+    return ",".join(sorted(set(kinds)))
+
+
+def draw(kinds: Collection[Kind], analysis: Analysis, data: bytes, photograph: Photograph | None = None) -> Outputs:
     """The outputs of a file's `data`; none unless the analysis is `ok`. Pass the photograph if it is decoded."""
     outlines, size = analysis.outlines, analysis.size
     if not kinds or outlines is None or size is None:
@@ -95,5 +113,4 @@ def draw(
         np.savez(file, format=1, depth=depth.values.astype(np.float32), **vars(depth.frame))
         contents["depth"] = file.getvalue()
         contents["depth_picture"] = _jpeg(surface_picture(depth, outlines))
-    paths = {column: path for column, path in output_paths(key).items() if column in contents}
-    return Outputs({path: contents[column] for column, path in paths.items()}, {**cells, **paths})
+    return Outputs(contents, cells)

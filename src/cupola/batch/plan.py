@@ -1,122 +1,115 @@
-"""What a run has to do: its inputs, set against the store. Lists wait on disk, so memory stays flat."""
+"""A run's inputs, and the lists of what is still to do with them. They wait on disk, so memory stays flat."""
 
-import heapq
+import hashlib
 import json
 import os
 import sqlite3
-from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections import Counter
+from collections.abc import Collection, Iterator
 from functools import partial
-from itertools import groupby
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
-from cupola.batch.layout import Kind, is_output, key_in
-from cupola.batch.outputs import all_written
-from cupola.batch.store import Entry, Store
-from cupola.batch.updates import Job, given, job_for, kinds_of, stamp, stated_in
+from cupola.batch.filing import Arrival
 from cupola.errors import CupolaError
 from cupola.io.discovery import Skipped
 from cupola.io.inputs import check_present, find_sources
-from cupola.io.statements import Source
+from cupola.io.statements import Source, from_name
 from cupola.photograph import Stated
+from cupola.results.folder import is_output
+from cupola.results.places import as_text, stamp
+from cupola.results.statements import Statements
+
+Step = Literal["identify", "match", "analyse"]
+
+LINES = 10**8
+"""More than any manifest has."""
 
 
 class Plan:
     """Listing the inputs touches nothing in the output folder, so a wrong call leaves no trace."""
 
-    def __init__(self, inputs: Collection[Path], folder: Path, default: Stated) -> None:
-        self.folder = folder.resolve()
+    def __init__(self, inputs: Collection[Path], folder: Path, option: Stated, asked: str) -> None:
+        self.asked = asked
         self.counts: Counter[str] = Counter()
         self.columns: dict[str, None] = {}
-        self._gone: dict[str | None, list[int]] = defaultdict(list)
+        self.manifests: dict[str, int] = {}
+        """A digest of each manifest's name, with its place among all that the folder has had."""
         self._lists = sqlite3.connect("")
         self._lists.executescript(
-            """CREATE TABLE inputs (key BLOB PRIMARY KEY, given TEXT, origin BLOB) WITHOUT ROWID;
+            """CREATE TABLE inputs (path BLOB PRIMARY KEY, said, cells, manifest, line, origin) WITHOUT ROWID;
             CREATE TABLE skipped (path BLOB, reason TEXT, PRIMARY KEY (path, reason));
-            CREATE TABLE todo (id, key, stamp, content_hash, given, asked, outputs, status)"""
+            CREATE TABLE todo (step, content_hash, path, stamp, said);
+            CREATE INDEX steps ON todo (step, content_hash, path);
+            CREATE TABLE taken (id INTEGER PRIMARY KEY, present)"""
         )
         check_present(inputs)
-        for item in find_sources(inputs, default, partial(is_output, folder=self.folder)):
+        for item in find_sources(inputs, Stated(), partial(is_output, folder=folder.resolve())):
             if isinstance(item, Skipped):
-                values = (os.fsencode(item.path), item.reason)
-                added = self._lists.execute("INSERT OR IGNORE INTO skipped VALUES (?, ?)", values).rowcount
-                self.counts["skipped"] += added
+                self.counts["skipped"] += self.skip(os.fsencode(item.path), item.reason)
             else:
-                self._add(item)
+                self._add(item, option)
         if not self.counts["photographs"]:
             raise CupolaError(f"no photographs in {', '.join(map(str, inputs))} ({self.counts['skipped']} skipped)")
 
     def close(self) -> None:
         self._lists.close()
 
+    def skip(self, path: bytes, reason: str) -> int:
+        return self._lists.execute("INSERT OR IGNORE INTO skipped VALUES (?, ?)", (path, reason)).rowcount
+
     def skipped(self) -> Iterator[dict[str, Any]]:
         for path, reason in self._lists.execute("SELECT * FROM skipped ORDER BY path"):
-            yield {"path": path.decode(errors="backslashreplace"), "reason": reason}
+            yield {"path": as_text(path), "reason": reason}
 
-    def compare(self, store: Store, kinds: Iterable[Kind]) -> None:
-        """Queue what is new, changed, failed or short of an output. Nothing else is even opened."""
-        listed = self._lists.execute("SELECT key, given FROM inputs ORDER BY key")
-        stored = ((entry.key, entry) for entry in store.entries())
-        for key, group in groupby(heapq.merge(listed, stored, key=lambda pair: pair[0]), lambda pair: pair[0]):
-            found: dict[type, Any] = {type(value): value for _, value in group}
-            said, old, now = found.get(str), found.get(Entry), stamp(store.path(key))
-            if old is None:
-                self._queue(Entry(None, key, now, None, found[str], ",".join(sorted(kinds)), "{}", None))
-            elif said is None:
-                self._not_an_input(store, old, now)
-            elif now is None and old.status != "error":
-                # A disk that is not mounted must not turn finished results into errors.
-                self.counts["missing"] += 1
-            else:
-                asked = ",".join(sorted({*kinds, *kinds_of(old)}))
-                restated = said != old.given and stated_in(said) != stated_in(old.given)
-                entry = old._replace(stamp=now, given=said, asked=asked, status=None if restated else old.status)
-                complete = old.status != "ok" or all_written(store.folder, kinds_of(old), json.loads(old.outputs))
-                if entry == old and old.status != "error" and complete:
-                    self.counts["unchanged"] += 1
-                else:
-                    self._queue(entry)
+    def has(self, path: bytes) -> bool:
+        return self._lists.execute("SELECT 1 FROM inputs WHERE path = ?", [path]).fetchone() is not None
 
-    def jobs(self, store: Store) -> Iterator[Job]:
-        for entry in map(Entry._make, self._lists.execute("SELECT * FROM todo")):
-            known = None
-            if entry.id is not None and entry.status in ("ok", "ungradable"):
-                known = (entry.content_hash, store.automatic(entry.id))
-            yield job_for(store, entry, known)
+    def arrivals(self) -> Iterator[Arrival]:
+        for path, *said in self._lists.execute("SELECT path, said, cells, manifest, line FROM inputs ORDER BY path"):
+            yield self._arrival(path, stamp(path), *said)
 
-    def moved_from(self, content_hash: str | None) -> int | None:
-        """The id of a stored photograph with this content whose file is gone; each is given out once."""
-        if not (ids := self._gone.get(content_hash)):
-            return None
-        self.counts["earlier"] -= 1
-        return ids.pop(0)
+    def queue(self, step: Step, arrival: Arrival, content_hash: str | None = None) -> None:
+        values = (step, content_hash, arrival.path, arrival.stamp, arrival.statements.encode())
+        self._lists.execute("INSERT INTO todo VALUES (?, ?, ?, ?, ?)", values)
+        self.counts[step] += 1
 
-    def _add(self, source: Source) -> None:
-        values = (key_in(self.folder, source.path), given(source), source.origin and os.fsencode(source.origin))
+    def queued(self, step: Step) -> Iterator[tuple[str | None, Arrival]]:
+        """By content, where that is known, and then by path."""
+        select = "SELECT content_hash, path, stamp, todo.said, cells, manifest, line FROM todo JOIN inputs USING (path)"
+        for content_hash, *row in self._lists.execute(f"{select} WHERE step = ? ORDER BY content_hash, path", [step]):
+            yield content_hash, self._arrival(*row)
+
+    def take(self, id: int, *, present: bool = True) -> None:
+        """Note that a stored photograph is among the inputs, and whether its file is there."""
+        self._lists.execute(f"INSERT OR {'REPLACE' if present else 'IGNORE'} INTO taken VALUES (?, ?)", [id, present])
+
+    def taken(self, id: int) -> bool:
+        return self._lists.execute("SELECT 1 FROM taken WHERE id = ?", [id]).fetchone() is not None
+
+    def present(self, id: int) -> bool:
+        return self._lists.execute("SELECT 1 FROM taken WHERE id = ? AND present", [id]).fetchone() is not None
+
+    def _arrival(self, path: bytes, now: str | None, said: str, cells: str, manifest: str | None, line: int) -> Arrival:
+        listed = self.manifests[manifest] * LINES + line if manifest else None
+        return Arrival(path, now, Statements.decode(said), json.loads(cells), listed, self.asked)
+
+    def _add(self, source: Source, option: Stated) -> None:
+        said = Statements.of(manifest=source.in_manifest, name=from_name(source.path.name), option=option).encode()
+        name, line = source.line or (None, None)
+        if manifest := name and hashlib.sha256(os.fsencode(name)).hexdigest()[:8]:
+            self.manifests.setdefault(manifest, 0)
+        path, cells = os.fsencode(source.path), json.dumps(source.columns, sort_keys=True)
+        values = (path, said, cells, manifest, line, source.origin and os.fsencode(source.origin))
         self.columns |= dict.fromkeys(source.columns)
-        if self._lists.execute("INSERT OR IGNORE INTO inputs VALUES (?, ?, ?)", values).rowcount:
+        if self._lists.execute("INSERT OR IGNORE INTO inputs VALUES (?, ?, ?, ?, ?, ?)", values).rowcount:
             self.counts["photographs"] += 1
             return
         self.counts["repeated"] += 1
-        [(said, origin)] = self._lists.execute("SELECT given, origin FROM inputs WHERE key = ?", values[:1])
-        if source.origin and origin and said != values[1]:
+        [(*earlier, origin)] = self._lists.execute("SELECT said, cells, origin FROM inputs WHERE path = ?", [path])
+        if source.origin and origin and earlier != [said, cells]:
             raise CupolaError(
                 f"{source.origin} names the same image as {os.fsdecode(origin)}, with other cells; keep one of them"
             )
-        if source.origin:
-            self._lists.execute("REPLACE INTO inputs VALUES (?, ?, ?)", values)
-
-    def _not_an_input(self, store: Store, entry: Entry, now: str | None) -> None:
-        """Earlier results stay. An error about a file that has since been removed is no result."""
-        assert entry.id is not None
-        if entry.stamp is None and now is not None:
-            self._queue(entry._replace(stamp=now))
-        elif not (now is None and entry.status == "error" and store.forget(entry.id)):
-            self.counts["earlier"] += 1
-            if now is None and entry.content_hash:
-                self._gone[entry.content_hash].append(entry.id)
-
-    def _queue(self, entry: Entry) -> None:
-        self._lists.execute("INSERT INTO todo VALUES (?, ?, ?, ?, ?, ?, ?, ?)", entry)
-        self.counts["todo"] += 1
+        if source.origin and not origin:
+            self._lists.execute("REPLACE INTO inputs VALUES (?, ?, ?, ?, ?, ?)", values)

@@ -1,117 +1,93 @@
-"""Changes to an open store, one photograph at a time."""
+"""Changes to an open store outside a run, as by a server. Nothing slow is done while the store is locked."""
 
-import json
-from dataclasses import dataclass
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
-from typing import cast
 
-from cupola.batch.layout import Kind, key_in
-from cupola.batch.outputs import Outputs, remove_outputs
-from cupola.batch.records import Record
-from cupola.batch.setup import Setup
-from cupola.batch.store import Entry, Store
-from cupola.batch.tables import write_tables
-from cupola.batch.work import Result, Task, redraw, work
-from cupola.errors import CupolaError, UnreadableError
-from cupola.io.photographs import content_hash, read_bytes
-from cupola.io.statements import Source, from_name, merged
+from cupola.batch.filing import Arrival, Filing
+from cupola.batch.outputs import Outputs, as_asked, kinds_in, not_written, write_outputs
+from cupola.batch.store import Store
+from cupola.batch.tasks import Analysed, AnalysisTask, DrawingTask, analyse, redraw
+from cupola.io.discovery import real_path
+from cupola.io.statements import from_name
 from cupola.photograph import Stated
-
-
-@dataclass(frozen=True)
-class Job:
-    """A task, and the entry that its result will be stored under."""
-
-    entry: Entry
-    task: Task
+from cupola.results.places import Whereabouts, stamp
+from cupola.results.records import Record, read_entries
+from cupola.results.setup import Setup
+from cupola.results.statements import Statements
 
 
 def add_photograph(store: Store, path: Path, stated: Stated | None = None) -> Record:
-    """Analyse one file into a store, in this process, with the store's settings and its last run's outputs.
+    """Analyse one file into a store, in this process, with the folder's model and its last run's outputs.
 
-    The file must stay where it is; put an upload under ``store.folder / layout.UPLOADS``. An unreadable file gives an
-    `error` record. The tables follow when `refresh` is called.
+    The file must stay where it is. An unreadable one gives an `error` record. To analyse in a worker, take the same
+    three steps with `Workers.call(analyse, task)`.
     """
-    setup = store.setup
-    if differences := setup.differences(Setup.current(setup.settings)):
-        raise CupolaError(f"these results were made with {differences}; run `cupola analyze --redo` first")
-    source = Source(path.parent.resolve() / path.name, merged(stated or Stated(), from_name(path.name)))
-    key, asked = key_in(store.folder, source.path), ",".join(store.recall("asked", []))
-    job = job_for(store, Entry(None, key, stamp(source.path), None, given(source), asked, "{}", None))
-    return store.record(keep(store, job, work(job.task, setup)))
+    arrival = arrival_of(store, path, stated or Stated())
+    task = analysis_task(store, store.setup, arrival.path, arrival.statements.in_force, arrival.asked)
+    return store.record(file_analysed(store, arrival, analyse(task)))
 
 
-def refresh(store: Store, *edited: int) -> None:
-    """Bring DIR up to date: the masks, overlays, crops and depth of the records with these ids, then all the tables.
-
-    Safe from any thread or process; reviews can be saved meanwhile. The tables take about a second for 20,000 rows.
-    """
-    for id in edited:
-        redraw_record(store, id)
-    write_tables(store)
-
-
-def source_bytes(record: Record) -> bytes | None:
-    """The source file's content; None if it is gone, or is no longer what was analysed."""
-    try:
-        data = read_bytes(record.path)
-    except UnreadableError:
-        return None
-    return data if content_hash(data) == record.content_hash else None
+def arrival_of(store: Store, path: Path, stated: Stated) -> Arrival:
+    place = os.fsencode(real_path(path.parent) / path.name)
+    by_option = Stated(um_per_pixel=stated.um_per_pixel, scale_source="option")
+    said = {"manifest": stated}
+    if stated.scale_source == "option":
+        said = {"manifest": replace(stated, um_per_pixel=None, scale_source=None), "option": by_option}
+    asked = as_asked(store.database.recall("asked", []))
+    return Arrival(place, stamp(place), Statements.of(**said, name=from_name(path.name)), asked=asked)
 
 
-def redraw_record(store: Store, id: int) -> None:
-    """Write a record's outputs from its result in force. Without its source file, only the mask can be drawn."""
-    with store.database.transaction():
-        record, [entry] = store.record(id), store.entries(id=id)
-        data = source_bytes(record)
-        if data is None:
-            entry = entry._replace(asked="mask" if "mask" in kinds_of(entry) else "")
-        outputs = redraw(job_for(store, entry).task, record.analysis, data or b"", store.setup)
-        _write(store, id, entry, outputs)
-
-
-def keep(store: Store, job: Job, result: Result) -> int:
-    """Store a result. Its files are on disk before the store names them."""
-    with store.database.transaction():
-        id = store.put(job.entry._replace(content_hash=result.content_hash), result.analysis, result.cells)
-        if store.edited(id):
-            redraw_record(store, id)
-        else:
-            _write(store, id, job.entry, result.outputs)
-        return id
-
-
-def job_for(store: Store, entry: Entry, known: tuple[str | None, str] | None = None) -> Job:
-    stated = stated_in(entry.given)
-    return Job(
-        entry, Task(path=str(store.path(entry.key)), key=entry.key, stated=stated, kinds=kinds_of(entry), known=known)
+def analysis_task(store: Store, setup: Setup, file: bytes | Whereabouts, stated: Stated, asked: str) -> AnalysisTask:
+    quality = store.policy.min_quality if asked else 0
+    return AnalysisTask(
+        file=file, stated=stated, setup=setup, maker=setup.maker, kinds=kinds_in(asked), min_quality=quality
     )
 
 
-def kinds_of(entry: Entry) -> tuple[Kind, ...]:
-    return cast(tuple[Kind, ...], tuple(filter(None, entry.asked.split(","))))
+def file_analysed(store: Store, arrival: Arrival, analysed: Analysed) -> int:
+    """Returns the photograph's id. One that is already here keeps its result."""
+    filing, arrival = Filing(store), arrival.holding(analysed.content)
+    with filing.transaction():
+        if (known := filing.match(arrival, analysed.content.hash)) is None:
+            return filing.add(arrival, analysed)
+        filing.take(known, arrival)
+        if store.count(id=known.id, status="error"):
+            filing.keep(known.id, analysed)
+        return known.id
 
 
-def given(source: Source) -> str:
-    return json.dumps([vars(source.stated), source.columns], sort_keys=True)
+def outputs_behind(store: Store) -> Iterable[int]:
+    """The photographs whose output files do not show the result in force. It outlasts any crash."""
+    return store.database.ids("SELECT id FROM photographs WHERE drawn IS NULL")
 
 
-def stated_in(given: str) -> Stated:
-    return Stated(**json.loads(given)[0])
+def drawing_tasks(store: Store, ids: Iterable[int], setup: Setup) -> Iterator[DrawingTask]:
+    for id in ids:
+        for record in store.records(id=id):
+            kinds = frozenset(not_written(store.folder, record.asked, record.outputs))
+            same_model = "depth" in kinds and record.result.analysis.maker == setup.maker
+            yield DrawingTask(
+                id=id,
+                to_draw=record.to_draw,
+                file=store.whereabouts(id),
+                analysis=record.analysis,
+                kinds=kinds,
+                depth_from=setup.settings if same_model else None,
+            )
 
 
-def stamp(path: Path) -> str | None:
-    """Changes whenever the file does; None if it is not there."""
-    try:
-        status = path.stat()
-    except OSError:
-        return None
-    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+def keep_drawn(store: Store, task: DrawingTask, outputs: Outputs) -> None:
+    """If the result has changed again meanwhile, the files stay behind until they are next drawn."""
+    with store.database.transaction():
+        for entry in read_entries(store.database, [task.id]):
+            if entry.to_draw == task.to_draw:
+                write_outputs(store.database, entry, outputs)
 
 
-def _write(store: Store, id: int, entry: Entry, outputs: Outputs) -> None:
-    outputs.write(store.folder)
-    if entry.id is not None:
-        remove_outputs(store.folder, entry.key, but=outputs.files)
-    store.set_outputs(id, outputs.cells)
+def catch_up_outputs(store: Store) -> None:
+    """Draw, in this process, every output that is behind its result."""
+    if behind := outputs_behind(store):
+        for task in drawing_tasks(store, behind, store.setup.or_shipped()):
+            keep_drawn(store, task, redraw(task))

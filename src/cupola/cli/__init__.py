@@ -12,7 +12,19 @@ import typer
 from cupola import __version__
 from cupola.errors import CupolaError
 
-COMMANDS = ("demo", "analyze", "measure", "report", "review", "export", "evaluate", "train", "reproduce")
+COMMANDS = (
+    "demo",
+    "analyze",
+    "measure",
+    "report",
+    "review",
+    "export",
+    "policy",
+    "remove",
+    "evaluate",
+    "train",
+    "reproduce",
+)
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for name in COMMANDS:

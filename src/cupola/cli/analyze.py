@@ -13,10 +13,11 @@ from typing import Annotated
 
 import typer
 
-from cupola.batch.layout import RESULTS, SKIPPED, VISITS, Kind
-from cupola.batch.workers import TIMEOUT_SECONDS, Workers
 from cupola.cli import options
-from cupola.settings import Settings
+from cupola.errors import CupolaError
+from cupola.results.folder import RESULTS, SKIPPED, STORE, VISITS, Kind
+from cupola.settings import MethodName, Settings
+from cupola.workers.pool import TIMEOUT_SECONDS, Workers
 
 INTERRUPTED = 130
 LOG_SECONDS = 30
@@ -25,7 +26,10 @@ LOG_SECONDS = 30
 def analyze(
     inputs: Annotated[list[Path], typer.Argument(metavar="INPUT...", help="Photographs, folders or CSV manifests.")],
     out: options.Out,
-    method: options.Method = Settings.method,
+    method: Annotated[
+        MethodName | None,
+        typer.Option(help="Small networks, or the 2017 paper's method.  [default: the folder's, or learned]"),
+    ] = None,
     model: options.Model = None,
     masks: Annotated[bool, typer.Option("--masks", help="Write masks: 0 background, 1 rim, 2 cup.")] = False,
     overlays: Annotated[bool, typer.Option("--overlays", help="Write pictures with the outlines drawn on.")] = False,
@@ -34,13 +38,10 @@ def analyze(
     jobs: options.Jobs = None,
     scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")] = None,
     um_per_pixel: options.UmPerPixel = None,
-    min_quality: options.MinQuality = Settings.min_quality,
-    prevalence: Annotated[
-        float, typer.Option(metavar="P", help="The share of eyes with glaucoma that the probability assumes.")
-    ] = Settings.prevalence,
-    redo: Annotated[
-        bool, typer.Option("--redo", help="Replace results in DIR that other settings or another model made.")
-    ] = False,
+    min_quality: options.FolderMinQuality = None,
+    prevalence: options.Prevalence = None,
+    threshold: options.Threshold = None,
+    redo: Annotated[bool, typer.Option("--redo", help="Analyse again what another model or version has made.")] = False,
     timeout: Annotated[
         float, typer.Option(min=1, metavar="SECONDS", help="The longest that one photograph may take.")
     ] = TIMEOUT_SECONDS,
@@ -51,20 +52,25 @@ def analyze(
     2 for a wrong call.
     """
     started = time.monotonic()
-    settings = Settings(method=method, model=model and model.resolve(), min_quality=min_quality, prevalence=prevalence)
+    # This process does no linear algebra, and OpenBLAS would start a spinning thread on every core.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    method, model = _setup(out, method, model, redo=redo)
     wanted: dict[Kind, bool] = {"mask": masks, "overlay": overlays, "crop": crops, "depth": depth}
-    with _stopping(), Workers(settings, timeout=timeout) as workers:
+    with _stopping(), Workers(Settings(method=method, model=model), timeout=timeout) as workers:
         if not scheduler:
             workers.warm()
-        # This process does no linear algebra, and OpenBLAS would start a spinning thread on every core.
-        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
         from cupola.batch.run import run_batch
+        from cupola.export.tables import write_tables
+        from cupola.results.setup import Setup
+        from cupola.screening.policy import PolicyChange
 
         with _progress() as progress:
             counts = run_batch(
                 inputs,
                 out,
-                settings,
+                Setup(method, model),
+                PolicyChange(min_quality=min_quality, prevalence=prevalence, threshold=threshold),
+                publish=write_tables,
                 kinds=[kind for kind, asked in wanted.items() if asked],
                 um_per_pixel=um_per_pixel,
                 jobs=jobs,
@@ -125,35 +131,41 @@ def _activity(slots: int) -> str:
     return "Analysing" if slots else "Waiting for workers"
 
 
+def _setup(out: Path, method: MethodName | None, model: Path | None, *, redo: bool) -> tuple[MethodName, Path | None]:
+    """New photographs are analysed as the folder's last ones were, unless another method or model is asked for."""
+    if method or model or redo or not (out / STORE).exists():
+        return method or Settings.method, model and model.resolve()
+    from cupola.batch.store import Store
+
+    with Store(out, create=True) as store:
+        setup = store.setup
+    if setup.or_shipped() != setup:
+        raise CupolaError(
+            f"the model of {out} is no longer in {setup.model}; say where it is with --model, "
+            f"or go on with the one that ships with --method {setup.method}"
+        )
+    return setup.method, setup.model
+
+
 def _summary(out: Path, counts: Counter[str], seconds: float) -> Iterator[str]:
     from cupola.batch.store import Store
+    from cupola.cli.tally import tally
 
     notes = {
         "analysed": "analysed",
         "unchanged": "done before",
+        "moved": "found in a new place",
+        "refiled": "now under another patient",
+        "copies": f"copies of another file (see {SKIPPED})",
         "missing": "no longer found, their results kept",
         "repeated": "named more than once",
         "skipped": f"skipped (see {SKIPPED})",
         "earlier": "kept from earlier runs",
+        "not redone": "not analysed again, as their files were not found",
     }
     done = ", ".join(f"{counts[name]:,} {note}" for name, note in notes.items() if counts[name])
     yield f"{counts['photographs']:,} photograph{'s' * (counts['photographs'] != 1)} in {seconds:.1f} s: {done}."
-    tally: Counter[str] = Counter()
-    reasons: Counter[str] = Counter()
     with Store(out) as store:
-        for row in store.summaries(order="id"):
-            tally.update(
-                {row.status: 1, "refer": bool(row.refer), "conflict": row.eye_conflict, "known": bool(row.patient)}
-            )
-            if row.reason:
-                reasons[f"{row.status}: {row.reason}"] += 1
-        refused = store.count_warned("scale refused")
-    statuses = ", ".join(f"{tally[status]:,} {status}" for status in ("ok", "ungradable", "error"))
-    yield f"{statuses}; {tally['refer']:,} referred."
-    for reason, count in reasons.most_common(5):
-        yield f"  {count:,} {reason}"
-    if tally["conflict"]:
-        yield f"{tally['conflict']:,} look like the other eye than stated (see the column eye_conflict)."
-    if refused:
-        yield f"{refused:,} have no millimetres, as their scale gives an impossible disc (see the column warnings)."
-    yield f"Results: {out / RESULTS}" + (f"; by person and visit: {out / VISITS}" if tally["known"] else "")
+        yield from tally(store)
+        known = store.count() > store.count(patient=None)
+    yield f"Results: {out / RESULTS}" + (f"; by person and visit: {out / VISITS}" if known else "")

@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cupola.batch.layout import OWN_NAMES, RESULTS
 from cupola.cli import options
 from cupola.errors import CupolaError
+from cupola.results.folder import OWN_NAMES, RESULTS
 
 if TYPE_CHECKING:
-    from cupola.report.sources import Exported
+    from cupola.export.exported import Exported
 
 
 def export(
@@ -24,13 +24,13 @@ def export(
         Path | None, typer.Option(metavar="OUT", help="Corrected outlines, as a manifest for `cupola train --from`.")
     ] = None,
 ) -> None:
-    """Export the results in DIR, reviews included. Without an option, write DIR's CSV tables again.
+    """Export the results in DIR, reviews included. Without an option, bring DIR's own tables and pictures up to date.
 
     The exit status is 1 if a photograph had to be left out.
     """
-    from cupola.batch.exports import export_outlines, export_parquet
     from cupola.batch.store import Store
-    from cupola.batch.tables import write_tables
+    from cupola.export.formats import export_outlines, export_parquet
+    from cupola.export.tables import refresh
 
     left_out = 0
     with Store(folder) as store:
@@ -43,15 +43,15 @@ def export(
             if outlines:
                 typer.echo(f"Photographs with outlines ({export_outlines(store, outlines):,}): {outlines}")
             if corrections:
-                from cupola.review.corrections import export_corrections
+                from cupola.export.corrections import export_corrections
 
                 left_out += _tell("Corrected photographs", export_corrections(store, corrections), corrections)
             if dicom:
-                from cupola.pacs.export import export_dicom
+                from cupola.export.dicom.export import export_dicom
 
                 left_out += _tell("DICOM photographs with results", export_dicom(store, dicom), dicom)
             if not (dicom or parquet or outlines or corrections):
-                write_tables(store)
+                refresh(store)
                 typer.echo(f"Rows ({store.count():,}): {folder / RESULTS}")
         except OSError as error:
             raise CupolaError(f"the export cannot be written: {error}") from None

@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
-from cupola.batch.layout import RESULTS
 from cupola.cli import options
 from cupola.errors import CupolaError
+from cupola.results.folder import RESULTS
 
 
 def measure(
@@ -18,7 +18,7 @@ def measure(
     um_per_pixel: options.UmPerPixel = None,
 ) -> None:
     """Measure your own disc and cup masks, into DIR/results.csv."""
-    from cupola.batch.measuring import measure_masks
+    from cupola.export.measuring import measure_masks
 
     try:
         counts = measure_masks(manifest, out, um_per_pixel=um_per_pixel)

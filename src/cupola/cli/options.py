@@ -14,6 +14,26 @@ Model = Annotated[Path | None, typer.Option(metavar="DIR", help="A model from `c
 MinQuality = Annotated[
     float, typer.Option(metavar="Q", help="The least quality (0 to 1) to grade; 0 measures any disc.")
 ]
+FolderMinQuality = Annotated[
+    float | None,
+    typer.Option(
+        "--min-quality", metavar="Q", help="The least quality (0 to 1) to grade.  [default: the folder's, or 0.5]"
+    ),
+]
+Prevalence = Annotated[
+    float | None,
+    typer.Option(
+        metavar="P",
+        help="The share of eyes with glaucoma that the probability assumes.  [default: the folder's, or 0.05]",
+    ),
+]
+Threshold = Annotated[
+    str | None,
+    typer.Option(
+        metavar="P",
+        help="Refer from this probability; `model` for the model's own.  [default: the folder's, or model]",
+    ),
+]
 Manifests = Annotated[
     list[Path],
     typer.Argument(metavar="MANIFEST...", exists=True, dir_okay=False, help="Labelled photographs."),

@@ -6,7 +6,6 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 from cupola.analysis import Analysis
-from cupola.batch.workers import Workers, available_cores
 from cupola.errors import CupolaError, UnreadableError
 from cupola.evaluation.metrics import compare
 from cupola.geometry.masks import trace
@@ -16,6 +15,7 @@ from cupola.io.photographs import read_photograph
 from cupola.photograph import Stated
 from cupola.pipeline import analyze_photograph
 from cupola.settings import Settings
+from cupola.workers.pool import Workers, available_cores
 
 Scores = dict[str, float]
 """One photograph's figures, each under its name. A figure that its labels do not allow is absent."""

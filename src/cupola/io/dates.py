@@ -20,8 +20,8 @@ def read_dates(table: Table, name: str) -> dict[str, str]:
     """
     first_rows: dict[str, Row] = {}
     for row in table if name in table.names else ():
-        if cell := row.text(name):
-            first_rows.setdefault(cell, row)
+        if row.identifier(name):
+            first_rows.setdefault(row.cells[name], row)
     readings = {cell: _readings(row, name) for cell, row in first_rows.items()}
     orders = {"day first", "month first"}
     for cell, found in readings.items():
@@ -57,7 +57,7 @@ def _readings(row: Row, name: str) -> dict[str, str]:
         day, year = numbers[::-1] if len(numbers[0]) == 4 else numbers
         meaning = _iso(year, str(MONTHS.index(months[0][:3]) + 1), day)
     else:
-        meaning = cell
+        meaning = row.identifier(name)
     return dict.fromkeys(("day first", "month first"), meaning) if meaning else {}
 
 

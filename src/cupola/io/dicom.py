@@ -1,4 +1,4 @@
-"""Photographs in DICOM. Of the patient, only the ID is ever read."""
+"""Photographs in DICOM. Of the patient, only the ID and its issuer are ever read."""
 
 import logging
 import math
@@ -17,6 +17,8 @@ from pydicom.pixels import apply_color_lut, get_decoder, pixel_array
 from cupola.arrays import Pixels
 from cupola.errors import UnreadableError
 from cupola.io.pictures import DAMAGED, check_size, decode_picture, to_rgb
+from cupola.io.statements import plain_name, spreadsheet_damage
+from cupola.io.tables import UNKNOWN
 from cupola.measures.rim import Eye
 from cupola.photograph import Photograph, Stated
 
@@ -33,6 +35,7 @@ WIDE_FIELD = {
 }
 LOSSLESS_JPEG = (uid.JPEGLossless, uid.JPEGLosslessSV1)
 EYES: dict[str, Eye] = {"L": "left", "R": "right"}
+NOBODY = UNKNOWN | {"anon", "anonymous", "anonymised", "anonymized"}
 
 # pydicom's complaints quote header values.
 warnings.filterwarnings("ignore", module=r"pydicom\b")
@@ -60,19 +63,34 @@ def decode_dicom(data: bytes, *, full_size: bool) -> tuple[Photograph, int, tupl
         raise UnreadableError("wide-field DICOM photographs are out of scope")
     if kind not in PHOTOGRAPHS:
         raise UnreadableError(f"this DICOM object is not a photograph, but {kind.name}")
-    scale, notes = _scale(dataset)
-    stated = Stated(
-        patient=str(dataset.get("PatientID") or "").strip() or None,
-        date=_date(dataset),
-        eye=EYES.get(dataset.get("ImageLaterality") or dataset.get("Laterality") or ""),
-        um_per_pixel=scale,
-        scale_source="dicom" if scale else None,
-    )
+    stated, notes = _stated(dataset)
     frames = int(dataset.get("NumberOfFrames") or 1)
     try:
         return replace(_first_frame(dataset, frames, full_size), stated=stated), frames, notes
     except Exception as error:
         raise UnreadablePixelsError(str(error) if isinstance(error, UnreadableError) else DAMAGED, stated) from error
+
+
+def read_statements(data: bytes) -> Stated:
+    return _stated(pydicom.dcmread(BytesIO(data), force=True, stop_before_pixels=True))[0]
+
+
+def _stated(dataset: pydicom.Dataset) -> tuple[Stated, tuple[str, ...]]:
+    scale, notes = _scale(dataset)
+    patient = plain_name(str(dataset.get("PatientID") or ""))
+    if patient and (patient.lower() in NOBODY or spreadsheet_damage(patient)):
+        patient, notes = None, (*notes, "the DICOM patient ID is one that many people may share, so it is not used")
+    qualifiers = dataset.get("IssuerOfPatientIDQualifiersSequence") or [pydicom.Dataset()]
+    issuer = dataset.get("IssuerOfPatientID") or qualifiers[0].get("UniversalEntityID")
+    stated = Stated(
+        patient=patient,
+        issuer=plain_name(str(issuer or "")) if patient else None,
+        date=_date(dataset),
+        eye=EYES.get(dataset.get("ImageLaterality") or dataset.get("Laterality") or ""),
+        um_per_pixel=scale,
+        scale_source="dicom" if scale else None,
+    )
+    return stated, notes
 
 
 def _first_frame(dataset: pydicom.Dataset, frames: int, full_size: bool) -> Photograph:

@@ -28,9 +28,14 @@ def is_dicom(data: bytes) -> bool:
     )
 
 
+def real_path(path: Path) -> Path:
+    """Absolute, with links followed as far as they lead. `Path.resolve` would raise on a link that leads to itself."""
+    return Path(os.path.realpath(path))
+
+
 def walk(folder: Path, is_output: Callable[[Path], bool]) -> Iterator[Path | Skipped]:
     """Every photograph under a folder, and all else but our own tables as Skipped. Links are followed, once."""
-    folders, seen = [folder], {folder.resolve()}
+    folders, seen = [folder], {real_path(folder)}
     while folders:
         current = folders.pop()
         try:
@@ -38,17 +43,33 @@ def walk(folder: Path, is_output: Callable[[Path], bool]) -> Iterator[Path | Ski
                 for entry in entries:
                     path = current / entry.name
                     if is_output(path):
-                        if entry.is_dir():
+                        if _is_folder(entry):
                             yield Skipped(path, "an output folder")
                     elif entry.name.startswith(".") or entry.name in ("__MACOSX", "@eaDir"):
                         yield Skipped(path, "hidden")
-                    elif not entry.is_dir():
-                        yield path if _is_photograph(path) else Skipped(path, "not a picture that Cupola reads")
-                    elif (real := path.resolve()) not in seen:
+                    elif not _is_folder(entry):
+                        yield path if _is_photograph(path) else Skipped(path, _why_not(path))
+                    elif (real := real_path(path)) not in seen:
                         seen.add(real)
                         folders.append(real)
         except OSError as error:
             yield Skipped(current, f"the folder cannot be opened: {error.strerror}")
+
+
+def _is_folder(entry: os.DirEntry[str]) -> bool:
+    """A link that cannot be followed is one entry's fault, and must not end the listing of the others."""
+    try:
+        return entry.is_dir()
+    except OSError:
+        return False
+
+
+def _why_not(path: Path) -> str:
+    try:
+        path.stat()
+    except OSError as error:
+        return f"it cannot be opened, as with a broken link: {error.strerror}"
+    return "not a picture that Cupola reads"
 
 
 def _is_photograph(path: Path) -> bool:

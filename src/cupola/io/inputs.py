@@ -1,13 +1,14 @@
 """From what the user names (photographs, folders and manifests) to the files to analyse."""
 
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
 from cupola.errors import CupolaError
 from cupola.io import tables
 from cupola.io.dates import read_dates
-from cupola.io.discovery import Skipped, walk
+from cupola.io.discovery import Skipped, real_path, walk
 from cupola.io.statements import POSSIBLE_UM_PER_PIXEL, Source, from_name, merged
 from cupola.io.tables import Row, Table
 from cupola.photograph import Stated
@@ -21,13 +22,13 @@ def find_sources(
     inputs: Iterable[Path], default: Stated, is_output: Callable[[Path], bool]
 ) -> Iterator[Source | Skipped]:
     """Sources have absolute paths. A manifest wins over a file's name, and both over `default`."""
-    real = lru_cache(maxsize=1024)(Path.resolve)
+    real = lru_cache(maxsize=1024)(real_path)
     for given in inputs:
         found: Iterable[Path | Source | Skipped]
         if is_manifest(given):
             found = read_manifest(given)
         else:
-            found = walk(given.resolve(), is_output) if given.is_dir() else [given]
+            found = walk(real_path(given), is_output) if given.is_dir() else [given]
         for item in found:
             if isinstance(item, Skipped):
                 yield item
@@ -35,26 +36,28 @@ def find_sources(
             source = Source(item) if isinstance(item, Path) else item
             stated = merged(merged(source.stated, from_name(source.path.name)), default)
             # A linked file keeps its own name, as in a git-annex or DVC checkout.
-            yield Source(real(source.path.parent) / source.path.name, stated, source.columns, source.origin)
+            yield replace(source, path=real(source.path.parent) / source.path.name, stated=stated)
 
 
 def read_manifest(path: Path) -> Iterator[Source | Skipped]:
     for row, stated in stated_rows(Table(path, "image")):
         if image := row.path("image"):
-            yield Source(image, stated, row.cells, f"{path}, line {row.line}")
+            yield Source(image, stated, row.cells, f"{path}, line {row.line}", stated, (path.name, row.line))
         else:
             yield Skipped(path, f"line {row.line} names no image")
 
 
 def stated_rows(table: Table) -> Iterator[tuple[Row, Stated]]:
-    """Each row, with what its `patient`, `date`, `eye` and `um_per_pixel` state."""
+    """Each row, with what its `patient`, `issuer`, `date`, `eye` and `um_per_pixel` state."""
     dates = read_dates(table, "date")
     for row in table:
         scale = row.number("um_per_pixel", largest=POSSIBLE_UM_PER_PIXEL[1])
         if scale is not None and scale <= 0:
             raise row.error("um_per_pixel", "must be above zero; leave it empty if it is unknown")
         date = dates.get(row.cells.get("date", ""))
-        yield row, Stated(row.text("patient"), date, row.eye(), scale, "manifest" if scale else None)
+        patient = row.identifier("patient")
+        issuer = row.identifier("issuer") if patient else None
+        yield row, Stated(patient, date, row.eye(), scale, "manifest" if scale else None, issuer)
 
 
 def check_present(inputs: Iterable[Path]) -> None:

@@ -2,13 +2,14 @@
 
 import hashlib
 import stat
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from cupola.errors import UnreadableError
 from cupola.io.discovery import is_dicom
 from cupola.io.pictures import DAMAGED, decode_picture
-from cupola.io.statements import merged
+from cupola.io.statements import disagreements, merged
 from cupola.photograph import Photograph, Stated
 
 MAX_MEGABYTES = 1000
@@ -59,6 +60,15 @@ def decode_photograph(
     if frames > 1:
         warnings += (f"the file holds {frames} pictures, and only the first is analysed",)
     header, given = photograph.stated, given or Stated()
-    if header.eye and given.eye and header.eye != given.eye:
-        warnings += (f"given as the {given.eye} eye, but its DICOM header says {header.eye}",)
-    return replace(photograph, stated=merged(given, header)), warnings
+    return replace(photograph, stated=merged(given, header)), warnings + disagreements(given, header)
+
+
+def stated_in_header(data: bytes) -> Stated:
+    """What a DICOM file's header states, without decoding its pixels. Any other file states nothing."""
+    if is_dicom(data):
+        from cupola.io.dicom import read_statements
+
+        # A damaged file says so when it is decoded.
+        with suppress(Exception):
+            return read_statements(data)
+    return Stated()

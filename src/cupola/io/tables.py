@@ -2,6 +2,7 @@
 
 import csv
 import math
+import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ from unicodedata import normalize
 
 from cupola.arrays import Point
 from cupola.errors import CupolaError
+from cupola.io.statements import plain_name, spreadsheet_damage
 from cupola.measures.rim import Eye
 
 SUFFIXES = (".csv", ".tsv", ".txt")
@@ -97,6 +99,13 @@ class Row:
         cell = self.cells.get(name, "")
         return None if cell.lower() in UNKNOWN else cell
 
+    def identifier(self, name: str) -> str | None:
+        """A cell that says which rows belong together."""
+        text = plain_name(self.text(name))
+        if text and (damage := spreadsheet_damage(text)):
+            raise self.error(name, damage)
+        return text
+
     def word(self, name: str) -> str | None:
         """A keyword: in plain lower-case letters, without a closing full stop."""
         return (cell := self.text(name)) and normalize("NFKC", cell).lower().rstrip(".")
@@ -108,7 +117,7 @@ class Row:
         if "\0" in cell:
             raise self.error(name, "is not a path")
         path = self.table.folder / cell
-        return self.table.folder / cell.replace("\\", "/") if "\\" in cell and not path.exists() else path
+        return self.table.folder / cell.replace("\\", "/") if "\\" in cell and not os.path.lexists(path) else path
 
     def eye(self) -> Eye | None:
         if (cell := self.word("eye")) is None:

@@ -3,28 +3,30 @@
 import hashlib
 import re
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from itertools import accumulate, groupby
+from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple
 
-from cupola.batch.database import locked
+from cupola.batch.outputs import FILES
 from cupola.batch.store import Store
-from cupola.batch.updates import stamp
-from cupola.batch.visits import Visit, visits
-from cupola.batch.workers import WorkerLostError, Workers, available_cores
 from cupola.errors import CupolaError
+from cupola.export.columns import row_cells
 from cupola.io.writing import replacing
 from cupola.report.cohort import TITLES, cohort_pages
-from cupola.report.sheet import render_sheet, sheet_name, shown
+from cupola.report.sheet import SHEETS, render_sheet, sheet_name
+from cupola.results.database import locked
+from cupola.results.folder import REPORT
+from cupola.screening.visits import Visit
 from cupola.settings import Settings
+from cupola.workers.mapping import local
+from cupola.workers.pool import WorkerLostError, Workers, available_cores
 
-SHEETS = "people"
 BUNDLE = 8
 SHEETS_PER_WORKER = 40
 """Fewer do not repay starting a worker."""
 OWN_PAGE = re.compile(rf"{SHEETS}/[0-9a-f]{{16}}\.html|({'|'.join(TITLES)})-\d+\.html")
+UNSHOWN = frozenset({"path", *FILES, "crop_left", "crop_top"})
 
 
 class Sheet(NamedTuple):
@@ -35,13 +37,14 @@ class Sheet(NamedTuple):
 
 def write_report(store: Store, *, jobs: int | None = None, progress: Callable[[int, int], None] | None = None) -> Path:
     """Returns the front page. `progress` is told how many of how many sheets are done."""
-    folder = store.folder / "report"
+    folder = store.folder / REPORT
     try:
         (folder / SHEETS).mkdir(parents=True, exist_ok=True)
         with locked(folder / ".lock", f"a report is already being written in {folder}"):
-            cohort = list(visits(store))
+            people = list(store.people())
+            cohort = [visit for history in people for visit in history]
             sheets = {
-                folder / SHEETS / sheet_name(sheet.history[sheet.position]): sheet for sheet in _sheets(store, cohort)
+                folder / SHEETS / sheet_name(sheet.history[sheet.position]): sheet for sheet in _sheets(store, people)
             }
             stale = [(page, sheet) for page, sheet in sheets.items() if not _is_current(page, sheet)]
             for done in accumulate(_share_out(store.folder, stale, jobs or available_cores())):
@@ -57,17 +60,24 @@ def write_report(store: Store, *, jobs: int | None = None, progress: Callable[[i
     return folder / "index.html"
 
 
-def _sheets(store: Store, cohort: Sequence[Visit]) -> Iterator[Sheet]:
-    """Each visit's sheet, with a digest of all that it is made from: this package, the results and the files."""
+def _sheets(store: Store, people: Sequence[Sequence[Visit]]) -> Iterator[Sheet]:
+    """Each visit's sheet, with a digest of all that it says. Where the files lie has no part in that."""
     package = Path(__file__).parent
-    recipe = _digest([file.read_bytes() for file in sorted(package.rglob("*.*")) if file.suffix != ".pyc"], store.setup)
-    results = {row["path"]: _digest(row) for row in store.rows()}
-    for _, group in groupby(cohort, lambda visit: visit.patient or visit.photographs[0].id):
-        history = list(group)
-        person = _digest(recipe, history)
-        for position, visit in enumerate(history):
-            sources = [(results.get(row.path), stamp(Path(row.path))) for row in shown(visit)]
-            yield Sheet(history, position, _digest(person, sources))
+    recipe = _digest(
+        [file.read_bytes() for file in sorted(package.rglob("*.*")) if file.suffix != ".pyc"], store.policy
+    )
+    results = {
+        entry.id: _digest(_shown(row_cells(entry, row, notices)), Path(row.path).name, len(entry.readings))
+        for entry, row, notices in store.entries()
+    }
+    for history in people:
+        said = [(visit.time, visit.reasons, [results.get(row.id) for row in visit.photographs]) for visit in history]
+        fingerprint = _digest(recipe, said)
+        yield from (Sheet(history, position, fingerprint) for position in range(len(history)))
+
+
+def _shown(cells: dict[str, object]) -> dict[str, object]:
+    return {name: cell for name, cell in cells.items() if name not in UNSHOWN}
 
 
 def _digest(*parts: object) -> str:
@@ -89,8 +99,12 @@ def _share_out(run: Path, sheets: Sequence[tuple[Path, Sheet]], jobs: int) -> It
     if jobs < 2:
         yield from (_write_sheets(run, bundle) for bundle in bundles)
         return
-    with ThreadPoolExecutor(jobs) as threads, Workers(Settings()) as workers:
-        yield from threads.map(partial(workers.call, _write_sheets, run), bundles)
+    with local(Workers(Settings()), jobs) as executor:
+        for finished in executor.map(partial(_write_sheets, run), enumerate(bundles)):
+            for _, count in finished:
+                if isinstance(count, WorkerLostError):
+                    raise count
+                yield count
 
 
 def _write_sheets(run: Path, sheets: Sequence[tuple[Path, Sheet]]) -> int:

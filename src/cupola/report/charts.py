@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from cupola.analysis import Analysis
 from cupola.arrays import Array
 from cupola.geometry.outlines import Outlines
 from cupola.measures.rim import RAYS, Eye, rim_profile
@@ -21,6 +22,12 @@ def rim_round_the_clock(outlines: Outlines, eye: Eye | None, *, upside_down: boo
     # An unknown eye is charted by clock hours, which stay as seen.
     upright = np.roll(rim_profile(outlines).rim_to_disc, RAYS // 2 if upside_down and eye else 0)
     return upright[-steps if eye == "left" else (steps + RAYS // 2) % RAYS]
+
+
+def rim_of(analysis: Analysis) -> Array:
+    """That of an `ok` analysis, with its picture set upright."""
+    assert analysis.outlines
+    return rim_round_the_clock(analysis.pose.upright(analysis.outlines), analysis.eye, upside_down=analysis.upside_down)
 
 
 @cache

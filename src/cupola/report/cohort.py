@@ -4,15 +4,15 @@ import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
-from pathlib import Path
 
 import numpy as np
 
 from cupola.batch.store import Store
-from cupola.batch.visits import ISGEO_PERCENTILES, Visit, spreads
 from cupola.report.charts import count_ticks
-from cupola.report.sheet import sheet_name
+from cupola.report.sheet import called, sheet_name
 from cupola.report.templating import templates
+from cupola.screening.percentiles import ISGEO_PERCENTILES, spreads
+from cupola.screening.visits import Visit
 
 FRONT_ROWS, PAGE_ROWS = 100, 500
 BINS = 20
@@ -29,11 +29,13 @@ def cohort_pages(store: Store, cohort: Sequence[Visit]) -> Iterator[tuple[str, s
     }
     shared = {
         "name": store.folder.name,
-        "setup": store.setup,
+        "makers": store.makers(),
+        "policy": store.policy,
         "made": f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC",
         "titles": TITLES,
         "sizes": {kind: len(listed) for kind, listed in lists.items()},
         "sheet_name": sheet_name,
+        "called": called,
         "risk": _risk,
     }
     for kind, listed in lists.items():
@@ -42,10 +44,7 @@ def cohort_pages(store: Store, cohort: Sequence[Visit]) -> Iterator[tuple[str, s
             page = {"kind": kind, "rows": listed[start : start + PAGE_ROWS], "number": number, "pages": len(starts)}
             yield f"{kind}-{number}.html", templates().get_template("list.html").render(shared | page)
 
-    found = [
-        [visit.patient or Path(visit.photographs[0].path).name, visit.date, visit.outcome, sheet_name(visit)]
-        for visit in cohort
-    ]
+    found = [[called(visit), visit.date, visit.outcome, sheet_name(visit)] for visit in cohort]
     yield "visits.js", f"const VISITS = {json.dumps(found, separators=(',', ':'))};\n"
 
     photographs = [row for visit in cohort for row in visit.photographs]
@@ -57,10 +56,11 @@ def cohort_pages(store: Store, cohort: Sequence[Visit]) -> Iterator[tuple[str, s
     if len(rare := reasons[COMMONEST_REASONS:]) > 1:
         reasons = [*reasons[:COMMONEST_REASONS], ("other reasons", sum(count for _, count in rare))]
     front = {
-        "people": len({visit.patient for visit in cohort if visit.patient}),
+        "people": len({visit.person for visit in cohort if visit.patient}),
         "unnamed": sum(not visit.patient for visit in cohort),
         "statuses": Counter(row.status for row in photographs),
         "verdicts": Counter(row.verdict for row in photographs),
+        "disputed": sum(row.disputed for row in photographs),
         "corrected": sum(row.corrected for row in photographs),
         "bars": bars.tolist(),
         "ticks": count_ticks(int(bars.sum(axis=1).max())),

@@ -2,32 +2,27 @@
 
 import hashlib
 import json
-from base64 import b64encode
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
-from cupola.analysis import Analysis
-from cupola.arrays import Array, Pixels
-from cupola.batch.columns import result_cells
-from cupola.batch.records import Record, Summary
 from cupola.batch.store import Store
-from cupola.batch.visits import LARGE_ASYMMETRY, Visit
-from cupola.geometry.frames import Frame
-from cupola.geometry.outlines import centroid, extent
-from cupola.io.pictures import encode_jpeg
-from cupola.photograph import Photograph
-from cupola.render.surface import surface_picture
-from cupola.report.charts import rim_line, rim_round_the_clock, ring
-from cupola.report.sources import SourceError, depth_under, source_photograph, whole_picture
+from cupola.report.charts import rim_line, rim_of
+from cupola.report.pictures import pictures, views_of, views_on
 from cupola.report.templating import templates
-from cupola.report.wording import standing
+from cupola.results.folder import REPORT
+from cupola.results.places import SourceError
+from cupola.results.records import Record, read_geometry
+from cupola.screening.summary import Summary
+from cupola.screening.visits import LARGE_ASYMMETRY, Visit
+from cupola.screening.wording import notes, whose_result
 
-DISCS_ACROSS = 1.8
-CLOSE_UP_PX, SURFACE_PX, WHOLE_PX, UNGRADED_PX = 400, 224, 288, 720
-JPEG_QUALITY = 80
+SHEETS = "people"
 LISTED_VISITS, CHARTED_VISITS = 5, 20
 """What fits on the sheet."""
+UNFINISHED = "unfinished"
+"""The fingerprint of a sheet that lacks a picture, so that the next report tries again."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,17 +30,38 @@ class ShownEye:
     summary: Summary
     record: Record
     standing: str
+    note: str | None
     notes: list[str]
     """The reason or the findings, and then the warnings."""
     rim: str | None
     source_problem: str | None = None
+    """Set if a picture is lacking."""
     pictures: dict[str, Any] = field(default_factory=dict)
 
 
 def sheet_name(visit: Visit) -> str:
     """A lasting file name that says nothing of the person."""
-    whose = [visit.patient, visit.date] if visit.patient else visit.photographs[0].id
+    whose = [visit.patient, visit.date, *filter(None, [visit.issuer])] if visit.patient else visit.photographs[0].id
+    return _named(whose)
+
+
+def _named(whose: object) -> str:
     return hashlib.sha256(json.dumps(whose).encode()).hexdigest()[:16] + ".html"
+
+
+def _earlier_sheets(store: Store, row: Summary) -> Iterator[Path]:
+    """Each name under which a photograph may have been on a sheet, as more became known of whose it is."""
+    filed = store.database.query("SELECT patient, date, issuer FROM restatements WHERE photograph = ?", [row.id])
+    for patient, date, issuer in [(row.patient, row.date, row.issuer), *filed]:
+        for whose in ([patient, date, issuer], [patient, date], [patient, None], row.id):
+            yield store.folder / REPORT / SHEETS / _named(whose)
+
+
+def called(visit: Visit) -> str:
+    """The patient's ID, with its issuer if another person has that ID too, or else the file's name."""
+    if visit.patient is None:
+        return Path(visit.photographs[0].path).name
+    return f"{visit.patient} ({visit.issuer})" if visit.issuer else visit.patient
 
 
 def shown(visit: Visit) -> list[Summary]:
@@ -56,69 +72,52 @@ def shown(visit: Visit) -> list[Summary]:
 
 def render_sheet(store: Store, history: Sequence[Visit], index: int, *, fingerprint: str | None = None) -> str:
     """The sheet of one of a person's visits. With a fingerprint it is part of a report, and links to its neighbours."""
-    visit, eyes = history[index], shown(history[index])
+    visit, rows = history[index], shown(history[index])
 
     def nearest(count: int) -> Sequence[Visit]:
         first = max(0, index + 1 - count)
         return history[first : first + count]
 
+    eyes = [_shown_eye(store, row) for row in rows]
     page = templates().get_template("sheet.html")
     return page.render(
+        title=called(visit),
         visit=visit,
-        eyes=[_shown_eye(row, store.record(row.id)) for row in eyes],
-        others=sorted((row for row in visit.photographs if row not in eyes), key=lambda row: not row.refer),
+        eyes=eyes,
+        others=sorted((row for row in visit.photographs if row not in rows), key=lambda row: not row.refer),
         visit_count=len(history),
-        charted=nearest(CHARTED_VISITS),
+        charted=[other for other in nearest(CHARTED_VISITS) if other.time is not None],
         listed=[(other, sheet_name(other)) for other in nearest(LISTED_VISITS)],
         large_asymmetry=LARGE_ASYMMETRY,
-        setup=store.setup,
-        fingerprint=fingerprint,
+        makers=dict.fromkeys(eye.record.result.analysis.maker for eye in eyes),
+        policy=eyes[0].record.policy,
+        fingerprint=UNFINISHED if fingerprint and any(eye.source_problem for eye in eyes) else fingerprint,
     )
 
 
-def _shown_eye(summary: Summary, record: Record) -> ShownEye:
+def _shown_eye(store: Store, summary: Summary) -> ShownEye:
+    record = store.record(summary.id)
     analysis = record.analysis
-    notes = [analysis.reason, *(analysis.screening.findings if analysis.screening else ())]
-    pictures, problem = {}, None
-    if analysis.status != "error":
-        try:
-            pictures = _pictures(source_photograph(record), analysis)
-        except SourceError as error:
-            problem = str(error)
+    said = [analysis.reason, *(analysis.screening.findings if analysis.screening else ()), analysis.all_warnings]
+    views, problem = None, None
+    try:
+        if analysis.status != "error":
+            views = views_of(store.whereabouts(record.id).photograph(), analysis.outlines)
+    except SourceError as error:
+        discs = [record.result.disc, *(one.disc for one in record.analyses), *(one.disc for one in record.readings)]
+        ever = [geometry.outlines for disc in discs if (geometry := read_geometry(store.database, disc))]
+        found = (
+            views_on(page, record.content_hash, record.path.name, ever) for page in _earlier_sheets(store, summary)
+        )
+        views = next(filter(None, found), None)
+        problem = None if views and bool(views.close_up) == bool(analysis.outlines) else str(error)
     return ShownEye(
         summary=summary,
         record=record,
-        standing=standing(record),
-        notes=[note for note in (*notes, result_cells(analysis).get("warnings")) if note],
-        rim=rim_line(rim_round_the_clock(analysis.outlines, analysis.eye, upside_down=analysis.upside_down))
-        if analysis.outlines
-        else None,
+        standing=whose_result(record.result),
+        note=notes(record.result),
+        notes=[note for note in said if note],
+        rim=rim_line(rim_of(analysis)) if analysis.outlines else None,
         source_problem=problem,
-        pictures=pictures,
+        pictures=pictures(views, analysis) if views else {},
     )
-
-
-def _pictures(photograph: Photograph, analysis: Analysis) -> dict[str, Any]:
-    outlines = analysis.outlines
-    whole = whole_picture(photograph, WHOLE_PX if outlines else UNGRADED_PX)
-    pictures: dict[str, Any] = {"whole": _inline(whole)}
-    if outlines is None:
-        return pictures
-    side = DISCS_ACROSS * max(extent(outlines.disc))
-    close_up = photograph.raster.square(centroid(outlines.disc), side, CLOSE_UP_PX)
-    pictures |= {"close_up": _inline(close_up.values), "side": CLOSE_UP_PX}
-    edges = (analysis.doubt.inner, analysis.doubt.outer) if analysis.doubt else ()
-    for part in ("disc", "cup"):
-        pictures[part] = _path(close_up.frame, getattr(outlines, part))
-        pictures[f"{part}_band"] = "".join(_path(close_up.frame, getattr(edge, part)) for edge in edges)
-    if depth := depth_under(analysis):
-        pictures["surface"] = _inline(surface_picture(depth, outlines, size=SURFACE_PX))
-    return pictures
-
-
-def _path(frame: Frame, polygon: Array) -> str:
-    return ring(frame.from_original(polygon) + 0.5)
-
-
-def _inline(pixels: Pixels) -> str:
-    return "data:image/jpeg;base64," + b64encode(encode_jpeg(pixels, JPEG_QUALITY)).decode()

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from cupola.report import charts, wording
+from cupola.report import charts
+from cupola.screening import wording
 
 TEMPLATES = Path(__file__).with_name("templates")
 

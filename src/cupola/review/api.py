@@ -7,16 +7,16 @@ import numpy as np
 from fastapi import APIRouter, BackgroundTasks, Depends, Form, HTTPException, Path, Query, Request, Response, UploadFile
 from fastapi.security import HTTPBearer
 
-from cupola.batch.records import Record
-from cupola.batch.work import analyze_bytes
-from cupola.errors import UnreadableError
+from cupola.errors import CupolaError
 from cupola.io.pictures import encode_jpeg
-from cupola.io.statements import from_name, from_option, merged
+from cupola.io.statements import from_option, merged, plain_name, spreadsheet_damage
 from cupola.measures.rim import Eye
 from cupola.photograph import Stated
-from cupola.report.sources import SourceError, depth_under, source_photograph, whole_picture
-from cupola.review.desk import Desk, Outcome, Sort, State
-from cupola.review.schema import Correction, Depth, NewReview, Page, Photo, Progress, Result, SavedReview
+from cupola.render.views import depth_under, whole_picture
+from cupola.results.places import SourceError
+from cupola.results.records import Record
+from cupola.review.desk import Desk, OutcomeFilter, Sort, StateFilter
+from cupola.review.schema import AnalysisView, Correction, Depth, NewReview, Page, Photo, Progress, SavedReview
 
 LONGEST_SIDE = 4096
 JPEG_QUALITY = 95
@@ -44,6 +44,10 @@ def _stated(
     eye: Annotated[Eye | None, Form(description="Wins over the inferred eye.")] = None,
     um_per_pixel: Annotated[float | None, Form(description="The scale, for results in millimetres.")] = None,
 ) -> Stated:
+    patient, date = plain_name(patient), plain_name(date)
+    for text in filter(None, (patient, date)):
+        if damage := spreadsheet_damage(text):
+            raise CupolaError(f"{text!r} {damage}")
     return merged(Stated(patient=patient, date=date, eye=eye), from_option(um_per_pixel))
 
 
@@ -55,26 +59,23 @@ router = APIRouter(prefix="/api", dependencies=[Depends(HTTPBearer(auto_error=Fa
 
 
 @router.post("/analyze")
-def analyze_a_photograph(desk: TheDesk, file: UploadFile, stated: WhatIsStated) -> Result:
+def analyze_a_photograph(desk: TheDesk, file: UploadFile, stated: WhatIsStated) -> AnalysisView:
     """Analyse a picture or DICOM file with this run's settings, and keep nothing. An unreadable file gives 422."""
-    analysis, _ = analyze_bytes(file.file.read(), merged(stated, from_name(file.filename or "")), desk.store.settings)
-    if analysis.status == "error":
-        raise UnreadableError(analysis.reason)
-    return Result.of(analysis)
+    return AnalysisView.of(desk.analyse(file.filename or "", file.file.read(), stated))
 
 
 @router.post("/photographs", status_code=201)
 def add_a_photograph(desk: TheDesk, file: UploadFile, stated: WhatIsStated) -> Photo:
     """Analyse a file and add it to the run. Sending the same file and fields again gives the same photograph."""
-    return desk.photo(desk.add(file.filename or "", file.file.read(), stated))
+    return desk.photo(desk.store.record(desk.add(file.filename or "", file.file.read(), stated)))
 
 
 @router.get("/photographs")
 def list_the_photographs(
     desk: TheDesk,
     sort: Annotated[Sort, Query(description="`doubt` is the width of the vCDR's interval.")] = "risk",
-    outcome: Outcome = "any",
-    state: Annotated[State, Query(description="`waiting` has no verdict yet.")] = "any",
+    outcome: OutcomeFilter = "any",
+    state: Annotated[StateFilter, Query(description="`waiting` has no verdict yet.")] = "any",
     search: Annotated[str, Query(description="Part of a patient's ID or of a path.")] = "",
     offset: Annotated[int, Query(ge=0, le=LARGEST_ID)] = 0,
     limit: Annotated[int, Query(ge=1, le=10_000)] = 100,
@@ -85,8 +86,8 @@ def list_the_photographs(
 
 @router.get("/photographs/{id}")
 def get_a_photograph(desk: TheDesk, record: TheRecord) -> Photo:
-    """The result in force, the automatic result and the latest review."""
-    return desk.photo(record.id)
+    """The result in force, the automatic result and each reviewer's reading."""
+    return desk.photo(record)
 
 
 @router.get("/photographs/{id}/image", response_class=Response, responses={200: {"content": {"image/jpeg": {}}}})
@@ -100,7 +101,7 @@ def get_its_picture(
     """The upright photograph as a new JPEG, without metadata. A source file that has changed or gone gives 409."""
     if content_hash not in (None, record.content_hash):
         raise SourceError("the file has been analysed again since you opened it")
-    pixels = whole_picture(source_photograph(record, full_size=True), LONGEST_SIDE)
+    pixels = whole_picture(desk.store.whereabouts(record.id).photograph(full_size=True), LONGEST_SIDE)
     if red_free:
         green = cv2.extractChannel(pixels, 1)
         brightest = max(float(np.percentile(green[::4, ::4], 99.99)), 32)
@@ -120,26 +121,24 @@ def get_its_depth(record: TheRecord) -> Depth:
 
 
 @router.post("/photographs/{id}/preview")
-def try_a_correction(desk: TheDesk, record: TheRecord, correction: Correction) -> Result:
+def try_a_correction(desk: TheDesk, record: TheRecord, correction: Correction) -> AnalysisView:
     """The outlines, measurements and screening that a correction would give. Nothing is saved."""
-    return Result.of(desk.preview(record, correction))
+    return AnalysisView.of(desk.preview(record, correction))
 
 
 @router.put("/photographs/{id}/review")
 def save_a_review(desk: TheDesk, record: TheRecord, review: NewReview) -> Photo:
     """Save a verdict, a note and a correction. If the photograph's `tag` has changed, the answer is 409."""
-    desk.save(record, review)
-    return desk.photo(record.id)
+    return desk.photo(desk.save(record, review))
 
 
 @router.get("/photographs/{id}/history")
-def get_its_history(desk: TheDesk, record: TheRecord) -> list[SavedReview]:
+def get_its_history(record: TheRecord) -> list[SavedReview]:
     """Every review that was saved, oldest first."""
-    return [SavedReview.of(review) for review in desk.store.history(record.id)]
+    return [SavedReview.of(reading) for reading in record.readings]
 
 
 @router.get("/run")
 def get_the_progress(desk: TheDesk) -> Progress:
     """How much of the run has been reviewed."""
-    total = desk.store.count()
-    return Progress(photographs=total, with_verdict=total - desk.store.count(verdict=None))
+    return Progress(photographs=desk.store.count(), with_verdict=desk.store.count(reviewed=True))

@@ -12,27 +12,35 @@ from fastapi.staticfiles import StaticFiles
 
 from cupola import __version__
 from cupola.batch.store import ConflictError, Store
-from cupola.batch.visits import visit_of, visits
 from cupola.errors import CupolaError
 from cupola.report.sheet import render_sheet
-from cupola.report.sources import SourceError
 from cupola.report.templating import templates
-from cupola.report.wording import RESEARCH_ONLY
+from cupola.results.places import SourceError
 from cupola.review.api import TheRecord, router
 from cupola.review.desk import Desk
 from cupola.review.guard import MAX_UPLOAD_MB, TOO_LARGE, Guard
 from cupola.review.schema import LONGEST_NOTE
+from cupola.screening.wording import RESEARCH_ONLY
 
 HERE = Path(__file__).parent
-CAUSES = (
-    "out of focus",
-    "too dark or overexposed",
-    "media opacity",
-    "disc not in view, or cut off",
-    "artefact over the disc",
-    "anomalous disc",
-    "not a fundus photograph",
-)
+CAUSES = {
+    "cannot_grade": (
+        "out of focus",
+        "too dark or overexposed",
+        "media opacity",
+        "disc not in view, or cut off",
+        "artefact over the disc",
+        "anomalous disc",
+        "not a fundus photograph",
+    ),
+    "no_referral": (
+        "large cup with a healthy rim",
+        "the cup is drawn too large",
+        "tilted or myopic disc",
+        "the discs differ in size",
+        "already under care",
+    ),
+}
 
 
 def create_app(store: Store, *, token: str, reviewer: str) -> FastAPI:
@@ -74,10 +82,7 @@ def create_app(store: Store, *, token: str, reviewer: str) -> FastAPI:
 
     @app.get("/photographs/{id}/sheet", include_in_schema=False)
     def sheet(record: TheRecord) -> HTMLResponse:
-        patient = record.analysis.stated.patient
-        history = list(visits(store, patient=patient)) if patient else [visit_of((*store.summaries(id=record.id),))]
-        position = next(n for n, visit in enumerate(history) if any(row.id == record.id for row in visit.photographs))
-        return HTMLResponse(render_sheet(store, history, position))
+        return HTMLResponse(render_sheet(store, *store.history_of(record.summary)))
 
     return app
 

@@ -4,42 +4,56 @@ import hashlib
 import re
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, Literal
 
 from cupola.analysis import Analysis
-from cupola.batch.codec import encode
-from cupola.batch.layout import UPLOADS
-from cupola.batch.records import Record, Review, Summary
+from cupola.batch.filing import Arrival
 from cupola.batch.store import ConflictError, Store
-from cupola.batch.updates import add_photograph
-from cupola.errors import CupolaError
-from cupola.geometry.outlines import Outlines, no_outline
-from cupola.io.photographs import decode_photograph
+from cupola.batch.tasks import Analysed, analyse_data
+from cupola.batch.updates import analysis_task, arrival_of, file_analysed
+from cupola.editing.correcting import Corrector
+from cupola.errors import CupolaError, UnreadableError
+from cupola.io.photographs import content_hash
 from cupola.io.writing import replacing
 from cupola.methods import load_method
-from cupola.methods.base import Evidence, Refusal
 from cupola.photograph import Stated
-from cupola.pipeline import boundaries, with_outlines
-from cupola.report.sources import SourceError, source_photograph, unchanged_source
-from cupola.review.drawing import curve_through, within
-from cupola.review.pins import solve_pinned
+from cupola.pipeline import boundaries
+from cupola.results.codec import decode_geometry
+from cupola.results.folder import UPLOADS
+from cupola.results.places import SourceError, stamp
+from cupola.results.records import Record, read_geometry
+from cupola.results.setup import Setup
 from cupola.review.refresher import Refresher
-from cupola.review.schema import Correction, NewReview, Page, Photo, Result, Row, SavedReview
+from cupola.review.schema import AnalysisView, Correction, Listed, NewReview, Page, Photo, SavedReview
+from cupola.screening.analyses import Maker
+from cupola.screening.readings import reading_by
+from cupola.screening.resolve import resolve
+from cupola.screening.signing import Drawing, Opinion
 
 Sort = Literal["risk", "doubt", "vcdr", "status", "name"]
-Outcome = Literal["any", "refer", "no_referral", "ungradable", "error"]
-State = Literal["any", "waiting", "reviewed", "corrected"]
+OutcomeFilter = Literal["any", "refer", "no_referral", "ungradable", "error"]
+StateFilter = Literal["any", "waiting", "reviewed", "corrected", "disputed"]
 
-ORDERS = {"risk": "glaucoma_probability", "doubt": "doubt", "vcdr": "vcdr", "status": "visit", "name": "visit"}
+ORDERS: dict[str, dict[str, Any]] = {
+    "risk": {"order": "glaucoma_probability", "descending": True},
+    "doubt": {"order": "doubt", "descending": True},
+    "vcdr": {"order": "vcdr", "descending": True},
+    "status": {"order": "ungradable"},
+    "name": {"order": "visit"},
+}
 FILTERS: dict[str, dict[str, Any]] = {
-    "refer": {"refer": True},
-    "no_referral": {"refer": False},
+    "any": {},
+    "refer": {"outcome": "refer"},
+    "no_referral": {"outcome": "no referral"},
     "ungradable": {"status": "ungradable"},
     "error": {"status": "error"},
     "waiting": {"verdict": None},
+    "reviewed": {"reviewed": True},
     "corrected": {"corrected": True},
+    "disputed": {"disputed": True},
 }
 MOST_OF_ONE_PERSON = 50
 OPEN_PHOTOGRAPHS = 16
@@ -49,124 +63,141 @@ OPEN_PHOTOGRAPHS = 16
 class Desk:
     def __init__(self, store: Store) -> None:
         self.store = store
-        self.refresher = Refresher(store)
-        self._evidence: Callable[[int, str | None], Evidence] = lru_cache(OPEN_PHOTOGRAPHS)(self._observe)
+        self.refresher = Refresher(store.folder)
+        self._corrector: Callable[[int, int], Corrector] = lru_cache(OPEN_PHOTOGRAPHS)(self._new_corrector)
 
-    def worklist(self, *, sort: Sort, outcome: Outcome, state: State, search: str, offset: int, limit: int) -> Page:
-        equal = FILTERS.get(outcome, {}) | FILTERS.get(state, {})
-        order: dict[str, Any] = {"order": ORDERS[sort], "descending": ORDERS[sort] != "visit"}
-        wanted = search.strip().casefold()
-        if not wanted and state != "reviewed" and sort != "status":
-            page = self.store.summaries(**order, offset=offset, limit=limit, **equal)
-            return Page(total=self.store.count(**equal), rows=[Row.of(row) for row in page])
+    def worklist(
+        self, *, sort: Sort, outcome: OutcomeFilter, state: StateFilter, search: str, offset: int, limit: int
+    ) -> Page:
+        only = FILTERS[outcome] | FILTERS[state] | {"search": search}
+        with self.store.database.transaction(writes=False):
+            rows = self.store.summaries(**ORDERS[sort], offset=offset, limit=limit, **only)
+            return Page(total=self.store.count(**only), rows=[Listed.of(row) for row in rows])
 
-        def matches(row: Summary) -> bool:
-            return wanted in f"{row.patient or ''}\n{row.path}".casefold() and bool(row.verdict or state != "reviewed")
-
-        rows = list(filter(matches, self.store.summaries(**order, **equal)))
-        if sort == "status":
-            rows.sort(key=lambda row: ("ungradable", "error", "ok").index(row.status))
-        return Page(total=len(rows), rows=[Row.of(row) for row in rows[offset : offset + limit]])
-
-    def photo(self, id: int) -> Photo:
-        with self.store.database.transaction():
-            record, [summary] = self.store.record(id), self.store.summaries(id=id)
-        family = self.store.summaries(order="date", descending=True, patient=summary.patient) if summary.patient else ()
+    def photo(self, record: Record) -> Photo:
+        history, _ = self.store.history_of(record.summary)
+        family = [row for visit in reversed(history) for row in visit.photographs if row.id != record.id]
         problem = None
         try:
             if record.content_hash:
-                unchanged_source(record)
+                self.store.whereabouts(record.id).read()
         except SourceError as error:
             problem = str(error)
         return Photo.of(
-            summary,
-            tag=_tag(record),
+            record.summary,
+            tag=record.tag,
             content_hash=record.content_hash,
             size=record.automatic.size,
             source_problem=problem,
-            result=Result.of(record.analysis),
-            automatic=Result.of(record.automatic),
+            result=AnalysisView.of(record.analysis),
+            automatic=AnalysisView.of(record.automatic),
             review=SavedReview.of(record.review) if record.review else None,
-            same_person=[Row.of(row) for row in family if row.id != id][:MOST_OF_ONE_PERSON],
+            readings=[SavedReview.of(reading) for reading in record.result.readings],
+            correction=_correction_in_force(record),
+            outlined_by=record.result.outlined_by,
+            same_person=[Listed.of(row) for row in family[:MOST_OF_ONE_PERSON]],
         )
+
+    def corrector(self, record: Record) -> Corrector:
+        return self._corrector(record.id, record.result.analysis.id)
 
     def prepare(self, record: Record) -> None:
         """Do the slow part of a first drag while the person is still looking. Any fault shows when they do drag."""
-        with suppress(CupolaError):
-            if record.automatic.outlines:
-                boundaries(self._evidence(record.id, record.content_hash))
+        with suppress(CupolaError, KeyError):
+            if record.result.disc and (evidence := self.corrector(record).evidence):
+                boundaries(evidence)
 
     def preview(self, record: Record, correction: Correction) -> Analysis:
+        """What the policy makes of a correction, apart from anyone's verdict."""
         self.refresher.hold()
-        return with_outlines(record.automatic, self._corrected(record, correction)[0], self.store.settings)
+        drawing = self._drawing(record, correction)
+        redrawn = replace(record.result.analysis, disc=drawing.disc)
+        result = resolve([redrawn], (), replace(record.policy, min_quality=0))
+        return result.as_analysis(record.statements.in_force, drawing.geometry)
 
-    def save(self, record: Record, new: NewReview) -> None:
-        last = record.review
-        if new.tag != _tag(record):
-            who = f", most recently by {last.reviewer}" if last else ""
+    def save(self, record: Record, new: NewReview) -> Record:
+        if new.tag != record.tag:
+            who = f"; it was last reviewed by {record.readings[-1].reviewer}" if record.readings else ""
             raise ConflictError(f"this photograph's result has been changed since you opened it{who}")
-        unchanged_source(record)
-        outlines, correction = None, new.correction
-        if last and correction and correction == Correction.of(last):
-            outlines = last.outlines
-        elif correction:
-            outlines, correction = self._corrected(record, correction)
-        elif last and not last.pins and encode(record.analysis.outlines) != encode(record.automatic.outlines):
-            # The outlines on screen are an earlier model's, kept because they were accepted.
-            outlines = record.analysis.outlines
-        review = Review(
+        self.store.whereabouts(record.id).read()
+        record = self.store.save_reading(record, self._opinion(record, new))
+        self.refresher.ask()
+        return record
+
+    def _opinion(self, record: Record, new: NewReview) -> Opinion:
+        """What is left out stays as this reviewer last gave it. Leaving everything out withdraws it all."""
+        sent = new.model_fields_set - {"tag", "reviewer"}
+        if new.restore is not None or not sent:
+            return Opinion(reviewer=new.reviewer, restores=new.restore or 0)
+        own = reading_by(new.reviewer, record.readings)
+        # Sending back the outlines that are shown does not make them the sender's.
+        redrawn = new.correction not in (None, Correction.of(own), _correction_in_force(record))
+        return Opinion(
             reviewer=new.reviewer,
             verdict=new.verdict,
             cause=new.cause,
-            note=new.note or None,
-            outlines=outlines,
-            pins=correction and correction.stored(),
+            keeps_verdict="verdict" not in sent,
+            note=(new.note or None) if "note" in sent or own is None else own.note,
+            drawing=self._drawing(record, new.correction) if new.correction and redrawn else None,
+            drops_outlines="correction" in sent and new.correction is None,
+            settles=new.settles,
         )
-        self.store.save_review(record.id, review, expected_revision=record.revision)
-        self.refresher.ask(record.id)
+
+    def analyse(self, name: str, data: bytes, stated: Stated) -> Analysis:
+        """With the folder's model and policy. Nothing is kept."""
+        arrival = arrival_of(self.store, self.store.folder / UPLOADS / _plain_name(name), stated)
+        analysed = self._analysed(replace(arrival, asked=""), data)
+        said, geometry = arrival.holding(analysed.content).statements, analysed.geometry
+        result = resolve([analysed.analysis], (), self.store.policy)
+        return result.as_analysis(said.in_force, decode_geometry(geometry) if geometry else None, *said.warnings)
 
     def add(self, name: str, data: bytes, stated: Stated) -> int:
         """Keep an upload in the run and analyse it. What is not a picture at all is refused, and not kept."""
-        decode_photograph(data)
-        folder = hashlib.sha256(encode(stated).encode() + data).hexdigest()[:16]
+        folder = hashlib.sha256(f"{stated} {content_hash(data)}".encode(errors="replace")).hexdigest()[:16]
         path = self.store.folder / UPLOADS / folder / _plain_name(name)
+        arrival = arrival_of(self.store, path, stated)
+        analysed = self._analysed(arrival, data)
         with self.store.database.transaction():
             with replacing(path) as partial:
                 partial.write_bytes(data)
-            id = add_photograph(self.store, path, stated).id
+            id = file_analysed(self.store, replace(arrival, stamp=stamp(arrival.path)), analysed)
         self.refresher.ask()
         return id
 
-    def _observe(self, id: int, content_hash: str | None) -> Evidence:
-        settings = self.store.settings
-        evidence = load_method(settings.method, settings.model).observe(source_photograph(self.store.record(id)))
-        if isinstance(evidence, Refusal):
-            raise CupolaError("no disc was found to correct; draw the disc and the cup")
-        return evidence
+    def _analysed(self, arrival: Arrival, data: bytes) -> Analysed:
+        task = analysis_task(self.store, self.store.setup, arrival.path, arrival.statements.in_force, arrival.asked)
+        analysed = analyse_data(task, data)
+        if not analysed.analysis.readable:
+            raise UnreadableError(analysed.analysis.reason)
+        return analysed
 
-    def _corrected(self, record: Record, correction: Correction) -> tuple[Outlines, Correction]:
-        """A correction's outlines, and the correction without the pins that later ones replaced."""
-        if record.automatic.size is None:
-            raise CupolaError("a file that could not be read cannot be outlined")
-        width, height = record.automatic.size
-        if not all(-0.5 <= pin.x / width <= 1.5 and -0.5 <= pin.y / height <= 1.5 for pin in correction.pins):
-            raise CupolaError("a point lies far outside the photograph")
-        points = {part: [(pin.x, pin.y) for pin in correction.pins if pin.boundary == part] for part in ("disc", "cup")}
-        if correction.drawn == "both":
-            disc = curve_through(points["disc"])
-        else:
-            held = [pin for pin in correction.pins if pin.boundary != correction.drawn]
-            solved, held = solve_pinned(self._evidence(record.id, record.content_hash), held)
-            if not correction.drawn:
-                return solved, Correction(pins=held)
-            disc = solved.disc
-        cup = within(curve_through(points["cup"]), disc) if points["cup"] else no_outline()
-        return Outlines(disc, cup), correction
+    def _drawing(self, record: Record, correction: Correction) -> Drawing:
+        corrector = self.corrector(record)
+        outlines, pins = corrector.outlines(correction.pins, correction.drawn)
+        kept = Correction(drawn=correction.drawn, pins=pins).stored()
+        return corrector.drawing(outlines, record.statements.in_force, kept)
+
+    def _new_corrector(self, id: int, analysis_id: int) -> Corrector:
+        analysis = next(one for one in self.store.record(id).analyses if one.id == analysis_id)
+        usual = self.store.setup.or_shipped()
+        own = [setup for setup in (usual, Setup(analysis.maker.method)) if _same_model(setup.maker, analysis.maker)]
+        setup = own[0] if own else usual
+        return Corrector(
+            analysis,
+            read_geometry(self.store.database, analysis.disc),
+            load_method(setup.method, setup.model),
+            same_model=bool(own),
+            photograph=lambda: self.store.whereabouts(id).photograph(),
+        )
 
 
-def _tag(record: Record) -> str:
-    seen = hashlib.sha256(f"{record.content_hash} {encode(record.automatic.outlines)}".encode())
-    return f"{record.revision}-{seen.hexdigest()[:12]}"
+def _same_model(one: Maker, other: Maker) -> bool:
+    return (one.method, one.model_version) == (other.method, other.model_version)
+
+
+def _correction_in_force(record: Record) -> Correction | None:
+    disc = record.result.disc
+    return Correction.of(next((reading for reading in record.readings if disc and reading.disc is disc), None))
 
 
 def _plain_name(name: str) -> str:

@@ -4,10 +4,11 @@ import logging
 import sqlite3
 import threading
 import time
+from pathlib import Path
 
 from cupola.batch.store import Store
-from cupola.batch.updates import refresh
 from cupola.errors import CupolaError
+from cupola.export.tables import refresh
 
 PAUSE_SECONDS = 0.2
 RETRY_SECONDS = 5.0
@@ -16,11 +17,10 @@ REST = 4
 
 
 class Refresher:
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
         self._changed = threading.Condition()
-        self._edited: set[int] = set()
-        # A server that was killed may have left the tables behind the store.
+        # A server that was killed may have left the files behind the store.
         self._due, self._stopping, self._not_before = True, False, 0.0
         self._thread = threading.Thread(target=self._run, daemon=True)
 
@@ -34,9 +34,8 @@ class Refresher:
             self._changed.notify()
         self._thread.join()
 
-    def ask(self, *edited: int) -> None:
+    def ask(self) -> None:
         with self._changed:
-            self._edited.update(edited)
             self._due = True
             self._changed.notify()
 
@@ -51,17 +50,18 @@ class Refresher:
             with self._changed:
                 while not self._stopping and (not self._due or time.monotonic() < self._not_before):
                     self._changed.wait(self._not_before - time.monotonic() if self._due else None)
-                due, edited, stopping = self._due, self._edited, self._stopping
-                self._due, self._edited = False, set()
+                due, stopping, self._due = self._due, self._stopping, False
             if due:
-                self._refresh(edited)
+                self._refresh()
 
-    def _refresh(self, edited: set[int]) -> None:
+    def _refresh(self) -> None:
         start = time.monotonic()
         try:
-            refresh(self._store, *edited)
+            # On a connection of its own, so that no request queues behind its reading.
+            with Store(self._folder) as store:
+                refresh(store)
             self.hold(REST * (time.monotonic() - start))
         except (OSError, sqlite3.Error, CupolaError) as error:
             logging.getLogger(__name__).warning("The reviews are saved, but the tables are not up to date: %s", error)
             self.hold(RETRY_SECONDS)
-            self.ask(*edited)
+            self.ask()

@@ -8,14 +8,14 @@ from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_vali
 
 from cupola.analysis import Analysis, Status
 from cupola.arrays import Point
-from cupola.batch.columns import result_cells
-from cupola.batch.records import Review, Summary, Verdict
+from cupola.editing.bending import Pin
 from cupola.geometry.outlines import Outlines
 from cupola.measures.measurements import Measurements
 from cupola.measures.rim import Eye
-from cupola.measures.screening import Screening
-from cupola.report.charts import rim_round_the_clock
-from cupola.review.bending import Pin
+from cupola.measures.screening import RiskBand, Screening
+from cupola.report.charts import rim_of
+from cupola.screening.readings import Reading, Stance, Verdict
+from cupola.screening.summary import Outcome, Summary
 
 MOST_PINS = 200
 LONGEST_NOTE = 4000
@@ -45,7 +45,7 @@ class Band(Model):
     outer: Polygons
 
 
-class Result(Model):
+class AnalysisView(Model):
     """One analysis. Only an `ok` one has outlines, measurements and a screening."""
 
     status: Status
@@ -79,10 +79,8 @@ class Result(Model):
             vcdr_interval=(doubt.vcdr_low, doubt.vcdr_high) if doubt else None,
             measurements=analysis.measurements,
             screening=analysis.screening,
-            rim_profile=rim_round_the_clock(outlines, analysis.eye, upside_down=analysis.upside_down).round(4).tolist()
-            if outlines
-            else None,
-            warnings=result_cells(analysis).get("warnings"),
+            rim_profile=rim_of(analysis).round(4).tolist() if outlines else None,
+            warnings=analysis.all_warnings,
         )
 
 
@@ -104,46 +102,57 @@ class Correction(Model):
         return {"version": PINS_FORMAT} | self.model_dump()
 
     @classmethod
-    def of(cls, review: Review | None) -> Self | None:
-        return cls(drawn=review.pins["drawn"], pins=review.pins["pins"]) if review and review.pins else None
+    def of(cls, reading: Reading | None) -> Self | None:
+        return cls(drawn=reading.pins["drawn"], pins=reading.pins["pins"]) if reading and reading.pins else None
 
 
-class Opinion(Model):
+class Said(Model):
     reviewer: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=64)]
     verdict: Verdict | None = None
-    """`accept` signs off the result as it stands, referred or not; `refer` refers whatever the score."""
+    """`accept` signs what is shown, whoever's decision that is. `refer` and `no_referral` overrule the score."""
     cause: str | None = Field(None, max_length=200)
-    """Why it cannot be graded."""
+    """Why it is not referred, or cannot be graded."""
     note: str = Field("", max_length=LONGEST_NOTE)
     correction: Correction | None = None
-    """Without one, the automatic outlines stand."""
+    """The reviewer's own outlines."""
+    settles: bool = False
+    """This verdict takes the place of all that were given before it, which ends a dispute."""
 
 
-class NewReview(Opinion):
-    """All that a person says of a photograph. It replaces the review before it, which stays in the history."""
+class NewReview(Said):
+    """What one reviewer says of a photograph. It takes the place of their own last reading, and of nobody else's.
+
+    A field that is left out stays as they last gave it, and null withdraws it. Leaving all out withdraws them all.
+    """
 
     tag: str
     """The photograph's `tag` as it was seen. If that has changed since, nothing is saved."""
+    restore: int | None = Field(None, ge=0)
+    """To undo: the `revision` of one of the reviewer's own readings, to stand again as it was, or 0 for none."""
 
     @model_validator(mode="after")
-    def _cause_goes_with_its_verdict(self) -> Self:
-        if (self.verdict == "cannot_grade") != bool(self.cause and self.cause.strip()):
-            raise ValueError("cannot_grade needs a cause, and no other verdict takes one")
+    def _makes_sense(self) -> Self:
+        if (self.verdict in ("cannot_grade", "no_referral")) != bool(self.cause and self.cause.strip()):
+            raise ValueError("no_referral and cannot_grade need a cause, and no other verdict takes one")
+        if self.restore is not None and self.model_fields_set - {"tag", "reviewer", "restore"}:
+            raise ValueError("restore goes with nothing else")
         return self
 
 
-class SavedReview(Opinion):
+class SavedReview(Said):
+    stance: Stance | None
+    """What the verdict means for the eye: for `accept`, what was shown."""
     revision: int
     time: str
     """ISO 8601, in UTC."""
 
     @classmethod
-    def of(cls, review: Review) -> Self:
-        said = {name: getattr(review, name) for name in ("reviewer", "verdict", "cause", "revision", "time")}
-        return cls.model_construct(**said, note=review.note or "", correction=Correction.of(review))
+    def of(cls, reading: Reading) -> Self:
+        said = {name: getattr(reading, name) for name in cls.model_fields.keys() - {"note", "correction"}}
+        return cls.model_construct(**said, note=reading.note or "", correction=Correction.of(reading))
 
 
-class Row(Model):
+class Listed(Model):
     """A photograph's result in force, in brief."""
 
     id: int
@@ -156,7 +165,17 @@ class Row(Model):
     vcdr: float | None
     glaucoma_probability: float | None
     refer: bool | None
-    """Null where nothing was graded, which does not mean healthy."""
+    """For this eye alone. Null where nothing was graded, which does not mean healthy."""
+    outcome: Outcome
+    """`refer` if this eye is referred, or if its visit is on the grounds in `visit_referral`."""
+    visit_outcome: Outcome
+    visit_referral: str | None
+    """The visit's own grounds for referral, such as the asymmetry of the two eyes."""
+    risk: RiskBand | None
+    automatic_refer: bool | None
+    """The machine's own decision."""
+    disputed: bool
+    """Graders disagree, and nobody has settled it."""
     verdict: Verdict | None
     corrected: bool
 
@@ -169,10 +188,10 @@ class Row(Model):
 class Page(Model):
     total: int
     """How many photographs match, on all pages together."""
-    rows: Sequence[Row]
+    rows: Sequence[Listed]
 
 
-class Photo(Row):
+class Photo(Listed):
     """All that is known of one photograph."""
 
     tag: str
@@ -183,11 +202,17 @@ class Photo(Row):
     """Width and height of the upright original."""
     source_problem: str | None
     """Set if the file has changed or gone. It then has no picture and takes no review."""
-    result: Result
-    """In force: `automatic` after `review`."""
-    automatic: Result
+    result: AnalysisView
+    """In force: `automatic` after the `readings`."""
+    automatic: AnalysisView
     review: SavedReview | None
-    same_person: list[Row]
+    """The reading whose verdict is in force, or else the one whose outlines are, or else the latest."""
+    readings: list[SavedReview]
+    """Each reviewer's latest."""
+    correction: Correction | None
+    """How the outlines in force were made, if by a person."""
+    outlined_by: str | None
+    same_person: list[Listed]
     """The person's other photographs, the latest first."""
 
 

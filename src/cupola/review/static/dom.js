@@ -12,14 +12,18 @@ export function element(tag, className, ...children) {
 export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 export const joined = (...parts) => parts.filter(Boolean).join(" · ");
 export const eyeName = (eye) => ({ right: "Right eye", left: "Left eye" })[eye];
-export const VERDICTS = { accept: "Accepted", refer: "Referred", cannot_grade: "Cannot grade" };
+export const VERDICTS = { accept: "Accepted", refer: "Referred", no_referral: "Not referred", cannot_grade: "Cannot grade" };
+
+const plain = (name) => name.normalize().trim().toLowerCase().replace(/\s+/g, " ");
+
+/** The latest reading by the reviewer who is named at the top of the page. */
+export const ownReading = ({ readings }) => readings.find(({ reviewer }) => plain(reviewer) === plain($("reviewer").value));
 
 /** The outcome of one photograph, as [class, words]. Only a graded eye can be "no referral". */
-export function outcome({ status, refer }) {
-  if (refer) return ["refer", "Refer"];
-  if (status === "error") return ["retake", "Not read"];
-  if (status !== "ok") return ["retake", "Ungradable"];
-  return refer === false ? ["clear", "No referral"] : ["measured", "Measured"];
+export function outcome(row) {
+  if (row.outcome === "refer") return ["refer", "Refer"];
+  if (row.outcome === "no referral") return ["clear", "No referral"];
+  return ["retake", row.status === "error" ? "Not read" : "Ungradable"];
 }
 
 let fading;

@@ -1,13 +1,9 @@
 // One open photograph's edits: dragging, drawing, verdicts and undo. Every finished edit is saved at once.
 
 import { call } from "./api.js";
-import { $, say } from "./dom.js";
+import { $, ownReading, say } from "./dom.js";
 
 const FEWEST_POINTS = 3;
-const UNREVIEWED = { verdict: null, cause: null, note: "", correction: null };
-
-/** What a review says, without who said it and when. */
-const contentOf = (review) => Object.fromEntries(Object.keys(UNREVIEWED).map((key) => [key, (review ?? UNREVIEWED)[key]]));
 
 export class Editor {
   /** While an outline is being drawn: {boundary, correction}, not yet saved. */
@@ -18,6 +14,9 @@ export class Editor {
   objection = null;
   /** Whether someone else has saved first. Nothing more is sent after that. */
   stale = false;
+  /** The correction on screen, which may still be on its way to the server. */
+  #shown;
+  /** The revisions of the reviewer's reading before each of their saves. */
   #undo = [];
   #saving = Promise.resolve();
   #unsaved = 0;
@@ -28,7 +27,7 @@ export class Editor {
   /** `show(result, pins)` draws an unsaved state, `saved()` follows each save, and `conflict(message)` a lost race. */
   constructor(photo, { show, saved, conflict }) {
     Object.assign(this, { photo, show, saved, conflict });
-    this.content = contentOf(photo.review);
+    this.#shown = photo.correction;
   }
 
   get canUndo() {
@@ -40,24 +39,30 @@ export class Editor {
   }
 
   get #correction() {
-    return this.drawing?.correction ?? this.content.correction ?? { drawn: null, pins: [] };
+    return this.drawing?.correction ?? this.#shown ?? { drawn: null, pins: [] };
   }
 
-  /** Save a change on top of the edits before it. Resolves to whether it was saved. */
-  save(change, { undoable = true } = {}) {
-    const before = this.content;
-    const content = (this.content = { ...before, note: this.typed ?? before.note, ...change });
+  /** The reviewer's own note, as it is saved. */
+  get note() {
+    return ownReading(this.photo)?.note ?? "";
+  }
+
+  /** Save a change to the reviewer's own reading, after the edits before it. Resolves to whether it was saved. */
+  save(change) {
+    const undoing = "restore" in change;
+    const said = this.typed === null || undoing ? change : { note: this.typed, ...change };
     this.#forgetPreviews();
     this.#unsaved++;
     return (this.#saving = this.#saving.then(async () => {
       const { id, tag } = this.photo;
-      const body = { ...content, tag, reviewer: $("reviewer").value.trim() };
+      const body = { ...said, tag, reviewer: $("reviewer").value.trim() };
+      const before = ownReading(this.photo)?.revision ?? 0;
       try {
         if (this.stale) return false;
         if (!body.reviewer) throw new Error("enter the reviewer's name at the top of the page.");
         this.photo = await call("PUT", `photographs/${id}/review`, body);
-        if (content.note === this.typed) this.typed = null;
-        if (undoable) this.#undo.push(before);
+        if (said.note === this.typed) this.typed = null;
+        if (!undoing) this.#undo.push(before);
         return true;
       } catch (error) {
         this.stale = error.status === 409;
@@ -65,17 +70,16 @@ export class Editor {
         else say(`Not saved: ${error.message}`, { error: true });
         return false;
       } finally {
-        if (--this.#unsaved === 0) this.content = contentOf(this.photo.review);
+        if (--this.#unsaved === 0) this.#shown = this.photo.correction;
         if (!this.busy && !this.stale) this.saved();
       }
     }));
   }
 
-  /** New outlines are not the ones that were accepted, or that could not be graded. A referral stands. */
+  /** The server withdraws a verdict that was on the old outlines. */
   correct(correction) {
-    const empty = !correction?.drawn && !correction?.pins.length;
-    const verdict = this.content.verdict === "refer" ? "refer" : null;
-    return this.save({ correction: empty ? null : correction, verdict, cause: null });
+    this.#shown = correction?.drawn || correction?.pins.length ? correction : null;
+    return this.save({ correction: this.#shown });
   }
 
   async undo() {
@@ -84,7 +88,7 @@ export class Editor {
       return last < 0 ? this.stopDrawing() : this.remove(last);
     }
     await this.#saving;
-    if (this.#undo.length) this.save(this.#undo.pop(), { undoable: false });
+    if (this.#undo.length) this.save({ restore: this.#undo.pop() });
   }
 
   startDrawing(boundary) {

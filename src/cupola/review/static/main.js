@@ -1,7 +1,7 @@
 // Ties the worklist, viewer, editor and panel together, and gives every command its button and key.
 
 import { address, call } from "./api.js";
-import { $, VERDICTS, joined, say, sentence } from "./dom.js";
+import { $, VERDICTS, joined, ownReading, say, sentence } from "./dom.js";
 import { Editor } from "./editor.js";
 import { showHeading, showResult, showReview } from "./panel.js";
 import { Surface } from "./surface.js";
@@ -59,7 +59,7 @@ function editorFor(photo) {
       showTools();
     },
     saved() {
-      worklist.update(fresh.photo);
+      for (const row of [fresh.photo, ...fresh.photo.same_person]) worklist.update(row);
       showProgress();
       if (fresh === editor && !fresh.drawing) refresh();
     },
@@ -75,7 +75,7 @@ function editorFor(photo) {
 
 function refresh() {
   const { photo } = editor;
-  viewer.draw(image && photo.result, (image && photo.result.outlines && photo.review?.correction?.pins) || []);
+  viewer.draw(image && photo.result, (image && photo.result.outlines && photo.correction?.pins) || []);
   showResult(photo.result, photo);
   showReview(photo, editor);
   worklist.update(photo);
@@ -164,10 +164,11 @@ const COMMANDS = {
   finish: [() => seen() && Boolean(editor.drawing), () => editor.finishDrawing()],
   cancel: [() => seen() && Boolean(editor.drawing), () => editor.stopDrawing()],
   undo: [() => seen() && editor.canUndo, () => editor.undo()],
-  reset: [() => idle() && Boolean(editor.content.correction), () => editor.correct(null)],
+  reset: [() => idle() && Boolean(ownReading(editor.photo)?.correction), () => editor.correct(null)],
   accept: [idle, () => decide("accept")],
   refer: [idle, () => decide("refer")],
-  cannotGrade: [idle, () => $("causes").showModal()],
+  noReferral: [idle, () => $("no_referral").showModal()],
+  cannotGrade: [idle, () => $("cannot_grade").showModal()],
   withdraw: [idle, () => editor.save({ verdict: null, cause: null })],
   note: [idle, () => $("note").focus()],
 };
@@ -191,7 +192,8 @@ addEventListener("keydown", (event) => {
     event.preventDefault();
     return event.target.blur();
   }
-  if ($("causes").open) return $("causes").querySelector(`[data-digit="${CSS.escape(key)}"]`)?.click();
+  const causes = document.querySelector(".causes[open]");
+  if (causes) return causes.querySelector(`[data-digit="${CSS.escape(key)}"]`)?.click();
   const chord = event.altKey || ((event.ctrlKey || event.metaKey) && (key !== "z" || event.shiftKey));
   if (chord || document.querySelector("dialog[open]") || !KEYS[key] || !allowed(KEYS[key])) return;
   event.preventDefault();
@@ -199,28 +201,34 @@ addEventListener("keydown", (event) => {
   if (!event.repeat || ["next", "previous", "zoomIn", "zoomOut"].includes(KEYS[key])) run(KEYS[key]);
 });
 
-$("causes").addEventListener("submit", ({ submitter }) => {
-  const cause = submitter.name === "other" ? $("other-cause").value.trim() : submitter.value;
-  $("other-cause").value = "";
-  if (cause) decide("cannot_grade", cause);
-});
-$("other-cause").addEventListener("keydown", (event) => {
-  if (event.key !== "Enter") return;
-  event.preventDefault();
-  $("other").click();
-});
+for (const dialog of document.querySelectorAll(".causes")) {
+  const { cause: typed, other } = dialog.querySelector("form").elements;
+  dialog.addEventListener("submit", ({ submitter }) => {
+    const cause = submitter === other ? typed.value.trim() : submitter.value;
+    typed.value = "";
+    if (cause) decide(dialog.id, cause);
+  });
+  typed.addEventListener("keydown", (event) => {
+    if (event.key !== "Enter") return;
+    event.preventDefault();
+    other.click();
+  });
+}
 $("note").addEventListener("blur", () => {
-  if (!idle() || $("note").value === (editor.typed ?? editor.content.note)) return;
+  if (!idle() || $("note").value === (editor.typed ?? editor.note)) return;
   editor.typed = $("note").value;
   editor.save({});
 });
 $("reviewer").value = sessionStorage.reviewer ?? $("reviewer").value;
-$("reviewer").addEventListener("change", () => (sessionStorage.reviewer = $("reviewer").value));
+$("reviewer").addEventListener("change", () => {
+  sessionStorage.reviewer = $("reviewer").value;
+  if (idle()) refresh();
+});
 $("conflict").addEventListener("close", open);
 addEventListener("hashchange", open);
 addEventListener("unhandledrejection", ({ reason }) => say(reason.message, { error: true }));
 addEventListener("beforeunload", (event) => {
-  if (editor && (editor.busy || editor.drawing || $("note").value !== editor.content.note)) event.preventDefault();
+  if (editor && (editor.busy || editor.drawing || $("note").value !== editor.note)) event.preventDefault();
 });
 
 acceptDrops(async (id) => {

@@ -1,6 +1,6 @@
 // The measurements, findings and review of the open photograph.
 
-import { $, VERDICTS, element, eyeName, joined, outcome, sentence } from "./dom.js";
+import { $, VERDICTS, element, eyeName, joined, outcome, ownReading, sentence } from "./dom.js";
 
 const fixed = (value) => value?.toFixed(2) ?? "–";
 
@@ -10,12 +10,12 @@ function percent(share) {
 
 export function showResult(result, photo, { unsaved = false } = {}) {
   const m = result.measurements;
-  const [kind, words] = outcome(unsaved ? { ...result, refer: result.screening?.refer } : photo);
+  const [kind, words] = outcome(unsaved ? { outcome: result.screening.refer ? "refer" : "no referral" } : photo);
   $("outcome").className = `outcome ${kind}`;
   $("outcome-words").textContent = words;
   const probability = result.screening?.glaucoma_probability;
   $("outcome-detail").textContent = probability === undefined ? "" : `glaucoma probability ${percent(probability)}`;
-  const findings = [result.reason, ...(result.screening?.findings ?? []), result.warnings];
+  const findings = [result.reason, !unsaved && photo.visit_referral, ...(result.screening?.findings ?? []), result.warnings];
   $("findings").replaceChildren(...findings.filter(Boolean).map((text) => element("li", "", sentence(text))));
   $("measured").hidden = !m;
   if (!m) return;
@@ -54,13 +54,22 @@ export function showHeading(photo) {
   }));
 }
 
-export function showReview({ review, refer }, editor) {
+function signature({ verdict, cause, correction, note, reviewer, time }) {
+  const when = new Date(time).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "short" });
+  const done = VERDICTS[verdict] ?? (note && !correction ? "Note" : "Edited");
+  return `${done}${cause ? ` (${cause})` : ""} by ${reviewer}, ${when}`;
+}
+
+/** The buttons and the note are the reviewer's own. What others have said is listed above them. */
+export function showReview(photo, editor) {
+  const own = ownReading(photo);
   for (const button of document.querySelectorAll("[data-verdict]")) {
-    button.setAttribute("aria-pressed", button.dataset.verdict === review?.verdict);
+    button.setAttribute("aria-pressed", button.dataset.verdict === own?.verdict);
   }
-  if (document.activeElement !== $("note")) $("note").value = editor.typed ?? editor.content.note;
-  const when = review && new Date(review.time).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "short" });
-  const waiting = `Not reviewed.${refer ? " Accepting keeps the referral." : ""}`;
-  $("signature").textContent = review ? `${VERDICTS[review.verdict] ?? "Edited"} by ${review.reviewer}, ${when}` : waiting;
-  $("withdraw").hidden = !review?.verdict;
+  if (document.activeElement !== $("note")) $("note").value = editor.typed ?? editor.note;
+  const others = photo.readings.filter((one) => one !== own && (one.verdict || one.note || one.correction));
+  $("others").replaceChildren(...others.map((one) => element("li", "", signature(one), one.note && `: “${one.note}”`)));
+  const waiting = `Not reviewed${others.length ? " by you" : ""}.${photo.outcome === "refer" ? " Accepting keeps the referral." : ""}`;
+  $("signature").textContent = own ? signature(own) : waiting;
+  $("withdraw").hidden = !own?.verdict;
 }

@@ -70,7 +70,7 @@ export class Worklist {
       element("span", "name", row.patient ?? row.name),
       element("span", `chip ${kind}`, words),
       element("span", "detail", joined(eyeName(row.eye), vcdr, row.date) || row.reason),
-      element("span", "done", row.verdict ? `✓ ${VERDICTS[row.verdict]}` : done),
+      element("span", "done", row.disputed ? "Disputed" : row.verdict ? `✓ ${VERDICTS[row.verdict]}` : done),
     );
   }
 

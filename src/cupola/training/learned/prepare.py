@@ -9,7 +9,6 @@ import cv2
 import numpy as np
 
 from cupola.arrays import Array, Point
-from cupola.batch.workers import available_cores
 from cupola.geometry.frames import Frame, Raster
 from cupola.geometry.masks import trace
 from cupola.geometry.outlines import Outlines, area, centroid, radii
@@ -34,6 +33,7 @@ from cupola.training.learned.packs import (
 )
 from cupola.training.learned.splits import held_out
 from cupola.training.stereo import reference_depth
+from cupola.workers.pool import available_cores
 
 DECOY_SOURCE = "(no disc)"
 MOST_DISTRACTORS = 400

@@ -1,0 +1,99 @@
+"""A results folder of fifty times the main batch: changing its policy, and reviewing in it."""
+
+import os
+import random
+import re
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from itertools import product
+from pathlib import Path
+from typing import Any, get_args
+
+from bench import Bench, Figure, at_most
+from inputs import JPEG
+from interfaces import review_api
+from timing import CUPOLA, run, seconds_each
+
+from cupola.batch.filing import Arrival, Filing
+from cupola.batch.store import Store
+from cupola.batch.tasks import Analysed, Content, analyse
+from cupola.batch.updates import analysis_task
+from cupola.io.photographs import content_hash
+from cupola.photograph import Stated
+from cupola.results.database import pages
+from cupola.results.places import stamp
+from cupola.results.statements import Statements
+from cupola.review.desk import OutcomeFilter, Sort, StateFilter
+
+REVIEWED = 200
+"""Only so many rows have a file."""
+
+
+def large_folder(bench: Bench) -> Iterator[Figure]:
+    memory: dict[str, list[float]] = {}
+    for size in (5 * bench.count, 50 * bench.count):
+        out = _filled(bench, size)
+        policy = run(CUPOLA, "policy", out, "--threshold", 0.05, "--prevalence", 0.03, "--min-quality", 0.6)
+        with review_api(out) as (client, server):
+            # The server is writing the tables meanwhile, as it does when it starts and after each review.
+            queries = list(product(get_args(Sort), get_args(OutcomeFilter), get_args(StateFilter), [""], [0]))
+            queries += product(get_args(Sort), ["any"], ["any"], ["", "p0012", "nobody"], [0, size // 2])
+            lists = _ms(partial(_page, client), queries)
+            photos = (client.get(f"photographs/{id}").json() for id in range(1, min(REVIEWED, size) + 1))
+            saves = _ms(partial(_save, client), photos)
+            [kilobytes] = re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{server.pid}/status").read_text())
+        memory.setdefault("policy", []).append(policy.main_mb)
+        memory.setdefault("review", []).append(int(kilobytes) * 1024 / 1e6)
+    yield at_most(f"`cupola policy` with its tables ({size:,})", policy.seconds, 60, "{:.0f} s")
+    for name, times in (("A page of the worklist", lists), ("Saving a verdict", saves)):
+        yield at_most(f"{name} ({size:,}): 95th percentile", times[int(0.95 * len(times))], 100, "{:.0f} ms")
+        yield Figure(f"{name}: median and slowest of {len(times)}", f"{times[len(times) // 2]:.0f}, {times[-1]:.0f} ms")
+    for command, (small, large) in memory.items():
+        yield Figure(f"Memory of `cupola {command}` at {size // 10:,} and {size:,}", f"{small:.0f} and {large:.0f} MB")
+    yield Figure(f"The store's size ({size:,})", f"{(out / 'results.sqlite').stat().st_size / 1e9:.2f} GB")
+
+
+def _ms(call: Any, items: Any) -> list[float]:
+    return sorted(1000 * seconds for seconds in seconds_each(call, items, time.perf_counter))
+
+
+def _page(client: Any, query: tuple[object, ...]) -> None:
+    client.get("photographs", params=dict(zip(("sort", "outcome", "state", "search", "offset"), query, strict=True)))
+
+
+def _save(client: Any, photo: Any) -> None:
+    client.put(f"photographs/{photo['id']}/review", json={"tag": photo["tag"], "reviewer": "AB", "verdict": "accept"})
+
+
+def _filled(bench: Bench, size: int) -> Path:
+    """Two visits of both eyes for each person. One real analysis is stored for all, with its figures varied."""
+    out, source, chance = bench.new_path(), bench.inputs.files(JPEG)[0], random.Random(0)
+    (photos := bench.new_path()).mkdir()
+    with Store(out, create=True) as store:
+        real, filing = analyse(analysis_task(store, store.setup, os.fsencode(source), Stated(), "")), Filing(store)
+        for page in pages(range(size), 2000):
+            with filing.transaction():
+                for number in page:
+                    path, data = photos / f"{number:06}.jpg", str(number).encode()
+                    if number < REVIEWED:
+                        path.write_bytes(data := source.read_bytes() + data)
+                    stated = Stated(f"P{number // 4:06}", f"202{number // 2 % 2}-01-01", ("right", "left")[number % 2])
+                    arrival = Arrival(os.fsencode(path), stamp(os.fsencode(path)), Statements.of(manifest=stated))
+                    filing.add(arrival, replace(_varied(real, stated, chance), content=Content(content_hash(data))))
+    return out
+
+
+def _varied(real: Analysed, stated: Stated, chance: random.Random) -> Analysed:
+    disc, vcdr, doubt = real.analysis.disc, chance.betavariate(12, 12), chance.uniform(0.04, 0.15)
+    assert disc and disc.risk, "the first photograph must be gradable"
+    disc = replace(
+        disc,
+        measurements=replace(disc.measurements, vcdr=vcdr),
+        measured_for=(stated.eye, None),
+        risk=replace(disc.risk, log_likelihood_ratio=chance.gauss(-2, 1.5)),
+        interval=(vcdr - doubt, vcdr + doubt),
+    )
+    analysis = replace(real.analysis, disc=disc, quality=chance.betavariate(6, 1), inferred_eye=stated.eye)
+    return replace(real, analysis=analysis)

@@ -1,0 +1,1 @@
+"""A person's outlines: bent by pins or drawn, and then measured and weighed."""

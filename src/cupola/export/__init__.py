@@ -1,0 +1,1 @@
+"""The results as files for other programs: tables, outlines, corrections and DICOM."""

@@ -1,0 +1,52 @@
+"""The names in a results folder."""
+
+import os
+from pathlib import Path
+from typing import Literal
+
+from cupola.errors import CupolaError
+
+Kind = Literal["mask", "overlay", "crop", "depth"]
+
+STORE = "results.sqlite"
+RESULTS = "results.csv"
+VISITS = "visits.csv"
+PERCENTILES = "percentiles.csv"
+SKIPPED = "skipped.csv"
+SKIPPED_COLUMNS = ("path", "reason")
+TABLE_STARTS = {
+    RESULTS: b"path,status,reason,patient",
+    VISITS: b"patient,date,outcome,reasons",
+    PERCENTILES: b"measure,count,p50,p97.5",
+    SKIPPED: b"path,reason",
+}
+"""Each table, with the start of its header, by which it is told from a user's own file of that name."""
+RUN_LOCK = ".run.lock"
+TABLES_LOCK = ".tables.lock"
+FOLDERS: dict[Kind, str] = {"mask": "masks", "overlay": "overlays", "crop": "crops", "depth": "depth"}
+REPORT = "report"
+UPLOADS = "uploads"
+"""For the photographs dropped on the review page."""
+OWN_NAMES = frozenset(
+    {STORE, f"{STORE}-journal", *TABLE_STARTS, RUN_LOCK, TABLES_LOCK} | {*FOLDERS.values(), UPLOADS, REPORT}
+)
+
+
+def is_output(path: Path, folder: Path | None = None) -> bool:
+    """Whether this is a run's `folder`, or what Cupola writes in any results folder, which may hold photographs too."""
+    return path == folder or (path.name in OWN_NAMES and (path.parent == folder or (path.parent / STORE).exists()))
+
+
+def claim_folder(folder: Path) -> None:
+    """Make a results folder, unless that would put a table in the place of a file of the user's own."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        if not os.access(folder, os.W_OK):
+            raise CupolaError(f"{folder} cannot be written to; choose another --out")
+        for name, start in TABLE_STARTS.items():
+            if (folder / name).exists():
+                with (folder / name).open("rb") as file:
+                    if not file.readline().startswith(start):
+                        raise CupolaError(f"{folder / name} is not Cupola's, and would be lost; choose another --out")
+    except OSError as error:
+        raise CupolaError(f"{folder} cannot be the output folder: {error.strerror}") from None

@@ -1,0 +1,34 @@
+"""The tables of `results.sqlite`. A change to what they hold needs a new step in `migrations`."""
+
+FORMAT_2 = (
+    "CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL)",
+    # `path` is where the content was last seen, and `name` its last part. `drawn` says what the files in `outputs`
+    # show, and is NULL while they are behind the result.
+    """CREATE TABLE photographs (
+        id INTEGER PRIMARY KEY AUTOINCREMENT, content_hash TEXT, bytes INTEGER, path BLOB NOT NULL, name BLOB NOT NULL,
+        statements TEXT NOT NULL, columns TEXT NOT NULL, listed INTEGER,
+        asked TEXT NOT NULL, stem TEXT NOT NULL UNIQUE, outputs TEXT NOT NULL, drawn TEXT)""",
+    "CREATE INDEX photographs_by_content ON photographs (content_hash, name)",
+    "CREATE INDEX photographs_by_path ON photographs (path)",
+    "CREATE INDEX photographs_by_size ON photographs (bytes)",
+    "CREATE INDEX photographs_to_draw ON photographs (id) WHERE drawn IS NULL",
+    # What was last seen at each path. `near` is the same path as it led from the results folder.
+    """CREATE TABLE places (
+        path BLOB PRIMARY KEY, near BLOB NOT NULL, stamp TEXT, photograph INTEGER NOT NULL) WITHOUT ROWID""",
+    "CREATE INDEX places_of ON places (photograph)",
+    "CREATE TABLE analyses (id INTEGER PRIMARY KEY AUTOINCREMENT, photograph INTEGER NOT NULL, facts TEXT NOT NULL)",
+    "CREATE INDEX analyses_of ON analyses (photograph)",
+    "CREATE TABLE discs (id INTEGER PRIMARY KEY AUTOINCREMENT, photograph INTEGER NOT NULL, facts TEXT NOT NULL)",
+    "CREATE INDEX discs_of ON discs (photograph)",
+    # Most of a store's bytes, kept apart so that the tables are written without reading them.
+    "CREATE TABLE geometry (disc INTEGER PRIMARY KEY, facts TEXT NOT NULL)",
+    "CREATE TABLE readings (id INTEGER PRIMARY KEY, photograph INTEGER NOT NULL, facts TEXT NOT NULL)",
+    "CREATE INDEX readings_of ON readings (photograph)",
+    # Whose a photograph was said to be, each time that was overwritten.
+    """CREATE TABLE restatements (
+        photograph INTEGER NOT NULL, time TEXT NOT NULL, patient TEXT, issuer TEXT, date TEXT, eye TEXT)""",
+    "CREATE INDEX restatements_of ON restatements (photograph)",
+)
+
+PER_PHOTOGRAPH = ("places", "analyses", "discs", "readings", "restatements")
+"""Every table with a `photograph` column. Removing a photograph empties each of them of it."""

@@ -1,0 +1,197 @@
+"""An index of every photograph's result in force, to sort, filter and count by.
+
+It holds nothing of its own. It follows each change inside that change's transaction, and is made anew when `Summary`
+gets other fields or `RULES` another number.
+"""
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from cupola.io.statements import plain_name
+from cupola.results.database import Database, pages
+from cupola.results.places import as_text
+from cupola.results.records import Entry, measure_again, read_entries
+from cupola.screening.readings import Ruling
+from cupola.screening.summary import Summary, summarise
+from cupola.screening.visits import Visit, people, visit_of
+
+RULES = 1
+"""Raise this when `screening` decides anything differently."""
+AS_FOUND = "as found"
+"""In `photographs.drawn`: the files show whatever is now in force."""
+
+FIELDS = Summary._fields
+FLAGS = [
+    FIELDS.index(name) for name in ("eye_conflict", "refer", "automatic_refer", "confirmed", "disputed", "corrected")
+]
+RULINGS = FIELDS.index("rulings")
+VERSION = [RULES, *FIELDS]
+SELECT = f"SELECT {', '.join(FIELDS)} FROM summaries"
+
+ORDERS = {name: f"{name} {{}} NULLS LAST, path" for name in FIELDS} | {
+    "id": "id {}",
+    "path": "path {}, replaced DESC",
+    "doubt": "vcdr_high - vcdr_low {} NULLS LAST, path",
+    "visit": "patient IS NULL, patient {}, date, path",
+    "ungradable": "status = 'ok', status = 'error', patient IS NULL, patient {}, date, path",
+}
+INDEXES = (
+    "path, replaced DESC",
+    "patient",
+    "content_hash, patient, issuer",
+    "glaucoma_probability DESC, path",
+    "vcdr DESC, path",
+    "vcdr_high - vcdr_low DESC, path",
+    "patient IS NULL, patient, date, path",
+    "status = 'ok', status = 'error', patient IS NULL, patient, date, path",
+)
+
+REPLACED = "another file has since taken this one's name"
+TWICE = "the same picture is in these results more than once"
+TWO_PATIENTS = "the same picture is filed under another patient too"
+REFILED = "it was first filed under another patient"
+NOTICES = {
+    REPLACED: "replaced",
+    TWICE: "EXISTS (SELECT 1 FROM summaries AS twin WHERE twin.content_hash = own.content_hash AND twin.id != own.id)",
+    TWO_PATIENTS: " OR ".join(
+        f"EXISTS (SELECT 1 FROM summaries AS twin WHERE twin.content_hash = own.content_hash AND {other})"
+        for other in (
+            *(f"twin.patient {sign} own.patient" for sign in "<>"),
+            *(f"twin.patient = own.patient AND twin.issuer {sign} own.issuer" for sign in "<>"),
+        )
+    ),
+    REFILED: "EXISTS (SELECT 1 FROM restatements WHERE photograph = own.id AND restatements.patient != own.patient)",
+}
+"""Warnings about a row's identity, each with the condition under which the row `own` has it."""
+
+
+def rebuild(database: Database) -> None:
+    with database.transaction():
+        database.query("DROP TABLE IF EXISTS summaries")
+        columns = ", ".join([*FIELDS[1:], "content_hash", "maker", "replaced", "words"])
+        database.query(f"CREATE TABLE summaries (id INTEGER PRIMARY KEY, {columns})")
+        for page in pages(database.ids("SELECT id FROM photographs")):
+            _put(database, read_entries(database, page))
+        for number, index in enumerate(INDEXES):
+            database.query(f"CREATE INDEX summaries_{number} ON summaries ({index})")
+        _mark(database, people(read(database, ids(database, order="visit"))))
+        database.remember("summaries", VERSION)
+
+
+def update(database: Database, changed: Iterable[int]) -> None:
+    """Follow a change to these photographs, or their removal, into their own rows and their visits'."""
+    for page in pages(set(changed)):
+        select = "SELECT patient FROM summaries WHERE patient IS NOT NULL AND id"
+        patients = {patient for (patient,) in database.among(select, page)}
+        database.among("DELETE FROM summaries WHERE id", page)
+        entries = [
+            next(read_entries(database, [entry.id])) if measure_again(database, entry) else entry
+            for entry in read_entries(database, page)
+        ]
+        rows = _put(database, entries)
+        _mark(database, people(row for row in rows if not row.patient))
+        for patient in patients | {row.patient for row in rows if row.patient}:
+            _mark(database, people_called(database, patient))
+
+
+def _put(database: Database, entries: Iterable[Entry]) -> list[Summary]:
+    rows = []
+    replaced = "(SELECT photograph FROM places WHERE path = ?) IS NOT ?"
+    for entry in entries:
+        where = {"id": entry.id, "path": as_text(entry.place), "listed": entry.listed}
+        row = summarise(entry.result, entry.automatic_result, entry.statements.in_force, **where)
+        cells = [*row, entry.content_hash if row.status != "error" else None, " ".join(entry.result.analysis.maker)]
+        cells[RULINGS] = json.dumps(row.rulings) if row.rulings else None
+        words = searchable(f"{row.patient or ''} {row.path}")
+        database.query(
+            f"INSERT INTO summaries VALUES ({'?, ' * len(cells)}{replaced}, ?)", [*cells, entry.place, entry.id, words]
+        )
+        wanted = entry.to_draw
+        if entry.drawn != wanted:
+            settled = (entry.drawn == AS_FOUND and wanted) or (
+                entry.drawn is not None and not wanted and not entry.files
+            )
+            database.query("UPDATE photographs SET drawn = ? WHERE id = ?", [wanted if settled else None, entry.id])
+        rows.append(row)
+    return rows
+
+
+def _mark(database: Database, histories: Iterable[list[Visit]]) -> None:
+    sql = "UPDATE summaries SET outcome = ?, visit_outcome = ?, visit_referral = ? WHERE id = ?"
+    for history in histories:
+        for visit in history:
+            for row in visit.photographs:
+                if (marked := visit.marked(row)) != row:
+                    database.query(sql, [marked.outcome, marked.visit_outcome, marked.visit_referral, row.id])
+
+
+def searchable(text: str) -> str:
+    return (plain_name(text) or "").casefold()
+
+
+def read(database: Database, wanted: Sequence[int]) -> Iterator[Summary]:
+    """In the order of the ids."""
+    for page in pages(wanted):
+        rows = {row[0]: row for row in database.among(f"{SELECT} WHERE id", page)}
+        yield from (_summary(list(rows[id])) for id in page if id in rows)
+
+
+def _summary(cells: list[Any]) -> Summary:
+    for at in FLAGS:
+        if cells[at] is not None:
+            cells[at] = bool(cells[at])
+    cells[RULINGS] = tuple(Ruling(*one) for one in json.loads(cells[RULINGS])) if cells[RULINGS] else ()
+    return Summary._make(cells)
+
+
+def people_called(database: Database, patient: str) -> Iterator[list[Visit]]:
+    """The visits of each person with this ID. There are several only where their IDs' issuers differ."""
+    rows = database.query(f"{SELECT} WHERE patient = ? ORDER BY path", [patient])
+    return people(_summary(list(row)) for row in rows)
+
+
+def history_of(database: Database, row: Summary) -> tuple[list[Visit], int]:
+    """The visits of a photograph's person, and the position of its own among them."""
+    for history in people_called(database, row.patient) if row.patient else ():
+        for position, visit in enumerate(history):
+            if any(other.id == row.id for other in visit.photographs):
+                return history, position
+    return [visit_of((row,))], 0
+
+
+def notices(database: Database, page: Sequence[int]) -> dict[int, tuple[str, ...]]:
+    found = {}
+    for id, *flags in database.among(f"SELECT id, {', '.join(NOTICES.values())} FROM summaries AS own WHERE id", page):
+        said = [text for text, flag in zip(NOTICES, flags, strict=True) if flag]
+        found[id] = tuple(text for text in said if text != TWICE or TWO_PATIENTS not in said)
+    return found
+
+
+def count_noticed(database: Database, notice: str) -> int:
+    return int(database.value(f"SELECT count(*) FROM summaries AS own WHERE {NOTICES[notice]}"))
+
+
+def ids(
+    database: Database, *, order: str = "path", descending: bool = False, limit: int = -1, offset: int = 0, **only: Any
+) -> Sequence[int]:
+    if order not in ORDERS:
+        raise ValueError(f"not a field of Summary: {order}")
+    where, values = _where(**only)
+    by = ORDERS[order].format("DESC" if descending else "ASC")
+    sql = f"SELECT id FROM summaries WHERE {where} ORDER BY {by}, id LIMIT ? OFFSET ?"
+    return database.ids(sql, [*values, limit, offset])
+
+
+def count(database: Database, **only: Any) -> int:
+    where, values = _where(**only)
+    return int(database.value(f"SELECT count(*) FROM summaries WHERE {where}", values))
+
+
+def _where(*, search: str = "", reviewed: bool = False, **equal: Any) -> tuple[str, list[Any]]:
+    if unknown := equal.keys() - FIELDS:
+        raise ValueError(f"not a field of Summary: {', '.join(unknown)}")
+    terms = {f"{name} IS ?": value for name, value in equal.items()}
+    if wanted := searchable(search):
+        terms["instr(words, ?)"] = wanted
+    return " AND ".join([*terms, "verdict IS NOT NULL" if reviewed else "1"]), list(terms.values())

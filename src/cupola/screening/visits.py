@@ -1,0 +1,165 @@
+"""People, their visits, and the one rule for a visit's outcome."""
+
+import math
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import groupby
+from typing import Any
+
+from cupola.screening.order import visit_times
+from cupola.screening.readings import same_person
+from cupola.screening.summary import DECIMALS, Outcome, Summary
+
+LARGE_ASYMMETRY = 0.2
+"""The difference in vCDR that UK Biobank's graders took as suspicious."""
+
+
+@dataclass(frozen=True)
+class Ground:
+    """A reason to refer that lies in a visit, and not in one photograph."""
+
+    size: float
+    """Signed. A person who overrules the ground does so for this size and any smaller one of the same sign."""
+    words: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Visit:
+    patient: str | None
+    """None for a photograph of nobody known, which is then a visit of its own."""
+    issuer: str | None = None
+    """Given only where it tells apart two people who have the same ID."""
+    date: str | None
+    time: float | None = None
+    """Rises with time among a person's visits. None where their order is not known."""
+    photographs: tuple[Summary, ...]
+    right: Summary | None
+    left: Summary | None
+    """The best photograph of each eye, which may still be ungradable."""
+    unsided: Summary | None
+    """The best of those whose eye is unknown."""
+    asymmetry: float | None
+    grounds: Mapping[str, Ground] = field(default_factory=dict)
+    """Those in force, by name."""
+    disputed: bool = False
+    outcome: Outcome
+    reasons: tuple[str, ...]
+    """In words: why the outcome is what it is, and what it leaves out."""
+
+    @property
+    def person(self) -> Hashable:
+        return (self.patient, self.issuer) if self.patient else self.photographs[0].id
+
+    def marked(self, row: Summary) -> Summary:
+        """One of the visit's photographs, with what the visit means for it."""
+        referral = "; ".join(ground.words for ground in self.grounds.values()) or None
+        graded = row.status == "ok"
+        outcome: Outcome = "refer" if row.refer or (referral and graded) else "no referral" if graded else "retake"
+        return row._replace(outcome=outcome, visit_outcome=self.outcome, visit_referral=referral)
+
+
+def people(photographs: Iterable[Summary]) -> Iterator[list[Visit]]:
+    """Each person's visits, from photographs that are sorted by patient.
+
+    The visits are in order of time where that is known, and otherwise in the manifests' order. An undated one is last.
+    """
+    for _, group in groupby(photographs, lambda row: row.patient or row.id):
+        rows = list(group)
+        # A camera that names no issuer is taken to mean the only one that is known for this ID.
+        issuers = {row.issuer for row in rows}
+        if len(issuers - {None}) < 2:
+            yield _history(rows, None)
+        else:
+            for issuer in sorted(issuers, key=lambda issuer: issuer or ""):
+                yield _history([row for row in rows if row.issuer == issuer], issuer)
+
+
+def _history(rows: Sequence[Summary], issuer: str | None) -> list[Visit]:
+    by_date: dict[str | None, list[Summary]] = defaultdict(list)
+    for row in rows:
+        by_date[row.date].append(row)
+    names = [date for date in by_date if date]
+    times = (visit_times(names) if len(names) > 1 else dict.fromkeys(names, 0.0)) or {}
+
+    def place(date: str | None) -> tuple[float, float, str]:
+        listed = min(math.inf if row.listed is None else row.listed for row in by_date[date])
+        return (times.get(date, 0), listed, date) if date else (math.inf, 0, "")
+
+    dates = sorted(by_date, key=place)
+    return [visit_of(tuple(by_date[date]), issuer=issuer, time=times.get(date or "")) for date in dates]
+
+
+def visit_of(photographs: tuple[Summary, ...], found: Mapping[str, Ground] | None = None, **whose: Any) -> Visit:
+    """`found` are grounds for referral beyond the asymmetry. People rule on them in the same way."""
+    right, left, unsided = (
+        max((row for row in photographs if row.eye == eye), key=_merit, default=None) for eye in ("right", "left", None)
+    )
+    best = {"right eye": right, "left eye": left}
+    found, asymmetry = dict(found or {}), None
+    if right and left and right.vcdr is not None and left.vcdr is not None:
+        difference = round(right.vcdr - left.vcdr, DECIMALS)
+        if (asymmetry := abs(difference)) >= LARGE_ASYMMETRY:
+            found["asymmetry"] = Ground(difference, f"the eyes' vCDRs differ by {asymmetry:.2f}")
+    grounds, notes, disputed = _ruled(found, photographs)
+    # A photograph whose side is unknown or disputed may show either eye, so no better one can stand in for it.
+    strays = [row for row in photographs if (row.eye is None or row.eye_conflict) and row not in (right, left)]
+
+    refer = [f"{name} referred" for name, row in best.items() if row and row.refer]
+    if any(row.refer for row in strays):
+        refer.append("an eye of uncertain side referred")
+    refer += [ground.words for ground in grounds.values()]
+    retake = [f"{name} not graded: {row.reason}" for name, row in best.items() if row and row.status != "ok"]
+    if asymmetry is None:
+        retake += [f"an eye of uncertain side not graded: {row.reason}" for row in strays if row.status != "ok"][:1]
+    notes += [f"no photograph of the {name}" for name, row in best.items() if not row and not unsided]
+    if any(row.eye_conflict for row in photographs):
+        notes.append("a photograph looks like the other eye than stated")
+    if not refer and any(row.refer for row in photographs):
+        notes.append("a poorer photograph of this visit was referred")
+    if disputed := disputed or any(row.disputed for row in photographs):
+        notes.append("the graders disagree")
+    return Visit(
+        patient=photographs[0].patient,
+        date=photographs[0].date,
+        photographs=photographs,
+        right=right,
+        left=left,
+        unsided=unsided,
+        asymmetry=asymmetry,
+        grounds=grounds,
+        disputed=disputed,
+        outcome="refer" if refer else "retake" if retake else "no referral",
+        reasons=(*refer, *retake, *notes),
+        **whose,
+    )
+
+
+def _merit(row: Summary) -> tuple[float, ...]:
+    """A person's word counts before the method's opinion of the picture, and their referral before all else."""
+    reviewed = row.verdict is not None or row.corrected
+    doubt = (row.vcdr_high or 0) - (row.vcdr_low or 0)
+    return row.confirmed, row.status == "ok", reviewed, not row.eye_conflict, row.quality or 0, -doubt
+
+
+def _ruled(found: Mapping[str, Ground], photographs: Sequence[Summary]) -> tuple[dict[str, Ground], list[str], bool]:
+    """The grounds that stand after people's rulings, notes on those that do not, and whether people disagree."""
+    rulings = sorted(ruling for row in photographs for ruling in row.rulings)
+    grounds, notes, disputed = {}, [], False
+    for name in dict.fromkeys([*found, *(ruling.ground for ruling in rulings)]):
+        latest = {same_person(one.reviewer): one for one in rulings if one.ground == name}.values()
+        settled = max((one.decided for one in latest if one.settles), default=0)
+        upheld = [one for one in latest if one.decided >= settled and one.upheld]
+        overruled = [one for one in latest if one.decided >= settled and not one.upheld]
+        ground = found.get(name)
+        # What a person has upheld outlasts the figures behind it, unless it was a person who then changed them.
+        if not ground and (held := [one for one in upheld if one.decided >= max(row.altered for row in photographs)]):
+            ground = Ground(held[-1].size, f"a reviewer confirmed the referral for {name}")
+        if ground:
+            lifted = any(0 < ground.size / one.size <= 1 for one in overruled)
+            disputed = disputed or (lifted and bool(upheld))
+            if lifted and not upheld:
+                notes.append(f"{ground.words}, which a reviewer does not refer")
+            else:
+                grounds[name] = ground
+    return grounds, notes, disputed
