@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from cupola.arrays import Array, Pixels
 from cupola.batch.tasks import analyze_bytes
 from cupola.errors import CupolaError, UnreadableError
 from cupola.io.inputs import find_sources, is_manifest
-from cupola.io.photographs import read_bytes
+from cupola.io.photographs import read_bytes, read_photograph
 from cupola.io.pictures import check_size, to_rgb
 from cupola.io.statements import Source, from_name, from_option, merged
 from cupola.measures.rim import Eye
@@ -25,6 +25,9 @@ from cupola.results.folder import is_output
 from cupola.settings import MethodName, Settings
 from cupola.workers.mapping import local
 from cupola.workers.pool import WorkerLostError, Workers, available_cores
+
+if TYPE_CHECKING:
+    from cupola.change.comparison import Comparison
 
 FilePath: TypeAlias = str | os.PathLike[str]
 
@@ -79,6 +82,38 @@ def analyze_many(
     given = [photographs] if isinstance(photographs, str | os.PathLike) else photographs
     settings = _settings(method, model, min_quality, prevalence)
     return _in_order(_items(given, from_option(um_per_pixel)), settings, jobs or available_cores())
+
+
+def compare(
+    baseline: FilePath | Array,
+    later: FilePath | Array,
+    *,
+    method: MethodName = Settings.method,
+    model: FilePath | None = None,
+    eye: Eye | None = None,
+    um_per_pixel: float | None = None,
+    min_quality: float = Settings.min_quality,
+) -> "Comparison":
+    """Has this disc changed? Each photograph is a file or an array, as for `analyze`. The scale is the baseline's.
+
+    Photographs that cannot be read, graded or aligned, or that show two eyes, give a `change` and a `reason` that say
+    so. A wrong argument raises CupolaError.
+
+    >>> comparison = cupola.compare("2021.jpg", "2024.jpg")
+    >>> print(comparison.change, comparison.vcdr_change, comparison.reason)
+    """
+    from cupola.change.comparison import compare_photographs
+    from cupola.change.limits import load_limits
+    from cupola.change.outlined import Outlined
+
+    def shown(given: FilePath | Array, scale: float | None) -> tuple[Photograph | None, Outlined]:
+        analysis = analyze(given, method=method, model=model, eye=eye, um_per_pixel=scale, min_quality=min_quality)
+        if analysis.status != "ok":
+            return None, Outlined(analysis)
+        item = _item(given, analysis.stated)
+        return item if isinstance(item, Photograph) else read_photograph(item.path), Outlined(analysis)
+
+    return compare_photographs(shown(baseline, um_per_pixel), shown(later, None), load_limits(method))
 
 
 def _settings(method: MethodName, model: FilePath | None, min_quality: float, prevalence: float) -> Settings:

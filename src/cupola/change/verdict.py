@@ -5,12 +5,13 @@ from typing import Literal
 
 import numpy as np
 
+from cupola.analysis import measured
 from cupola.arrays import Array
 from cupola.change.edges import Shared, VisitEdges
 from cupola.change.limits import Limits
 from cupola.change.rays import smoothed
 from cupola.geometry.outlines import Outlines, centroid
-from cupola.measures.measurements import Measurements, measure, scale_objection
+from cupola.measures.measurements import Measurements
 from cupola.measures.rim import DEGREES, clock_hour, sector_degrees
 
 Verdict = Literal["stable", "worse", "better", "different eye", "cannot compare"]
@@ -165,8 +166,6 @@ def sized(shared: Shared, edges: VisitEdges, moved: Movement, limits: Limits) ->
 
 
 def _measured(shared: Shared, outlines: Outlines) -> Measurements:
-    analysis = shared.reference.analysis
-    scale = analysis.stated.um_per_pixel
-    if scale is not None and scale_objection(analysis.pose.upright(outlines), scale):
-        scale = None
-    return measure(outlines, eye=analysis.eye, upside_down=analysis.upside_down, pose=analysis.pose, um_per_pixel=scale)
+    measurements = measured(shared.reference.analysis, outlines).measurements
+    assert measurements
+    return measurements
