@@ -36,10 +36,11 @@ def large_folder(bench: Bench) -> Iterator[Figure]:
     for size in (5 * bench.count, 50 * bench.count):
         out = _filled(bench, size)
         policy = run(CUPOLA, "policy", out, "--threshold", 0.05, "--prevalence", 0.03, "--min-quality", 0.6)
+        (out / "results.csv").touch()
         with review_api(out) as (client, server):
-            # The server is writing the tables meanwhile, as it does when it starts and after each review.
+            # The server is writing the tables meanwhile, as it does after each review.
             queries = list(product(get_args(Sort), get_args(OutcomeFilter), get_args(StateFilter), [""], [0]))
-            queries += product(get_args(Sort), ["any"], ["any"], ["", "p0012", "nobody"], [0, size // 2])
+            queries += product(get_args(Sort), ["any"], ["any"], ["", "p", "p0012", "nobody"], [0, size // 2])
             lists = _ms(partial(_page, client), queries)
             photos = (client.get(f"photographs/{id}").json() for id in range(1, min(REVIEWED, size) + 1))
             saves = _ms(partial(_save, client), photos)

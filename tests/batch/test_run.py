@@ -114,6 +114,16 @@ def test_resuming_does_only_what_is_new_changed_or_failed(photos, out):
     assert [name for name, row in results(out).items() if row["status"] != "ok"] == ["0001.jpg"]
 
 
+def test_the_tables_are_written_again_only_if_they_or_the_results_have_changed(photos, out):
+    run(photos, out)
+    file, before = (out / "results.csv").stat().st_ino, results(out)
+    run(photos, out)
+    assert (out / "results.csv").stat().st_ino == file
+    (out / "results.csv").write_text("path,status,reason,patient\n")
+    run(photos, out)
+    assert results(out) == before
+
+
 def test_outputs_newly_asked_for_or_deleted_are_written_without_analysing(tmp_path, photos, out):
     run(photos, tmp_path / "at once", kinds=ALL)
     run(photos, out)

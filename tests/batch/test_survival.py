@@ -141,6 +141,7 @@ def test_a_disk_that_fills_under_a_mask_or_the_table(photos, tmp_path, undisturb
         run(photos, tmp_path, kinds=["mask"])
     assert_resumes(photos, tmp_path, undisturbed)
     (tmp_path / ".results.csv.partial").symlink_to("/dev/full")
+    (tmp_path / "results.csv").touch()
     with pytest.raises(OSError, match="No space"):
         run(photos, tmp_path)
     assert results(tmp_path) == undisturbed

@@ -1,14 +1,18 @@
 """The tables in a results folder, written from its store."""
 
+import os
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
+from cupola import __version__
 from cupola.batch.store import Store
 from cupola.batch.updates import catch_up_outputs
 from cupola.export.columns import COLUMNS, INPUT_PREFIX, row_cells
 from cupola.io.writing import write_csv
 from cupola.results.database import locked
 from cupola.results.folder import PERCENTILES, RESULTS, TABLES_LOCK, VISITS
+from cupola.results.places import stamp
 from cupola.screening.percentiles import ISGEO_PERCENTILES, Spread, spreads
 
 EYE_COLUMNS = ("path", "status", "vcdr", "glaucoma_probability", "refer", "verdict")
@@ -38,16 +42,25 @@ def result_columns(store: Store) -> dict[str, type]:
 
 
 def write_tables(store: Store) -> None:
-    """Write results.csv, visits.csv and percentiles.csv. Each is replaced whole or not at all."""
-    with locked(store.folder / TABLES_LOCK, f"another process is writing the tables in {store.folder}", wait=True):
-        write_csv(store.folder / RESULTS, result_columns(store), result_rows(store))
+    """Write results.csv, visits.csv and percentiles.csv, each whole or not at all, unless they are up to date."""
+    folder, database = store.folder, store.database
+    with locked(folder / TABLES_LOCK, f"another process is writing the tables in {folder}", wait=True):
+        made_from = [database.changes, __version__, len(COLUMNS)]
+        if database.recall("tables") == [made_from, _stamps(folder)]:
+            return
+        write_csv(folder / RESULTS, result_columns(store), result_rows(store))
         cohort = spreads(store.visits())
-        write_csv(store.folder / VISITS, VISIT_COLUMNS, _visit_rows(store, cohort))
+        write_csv(folder / VISITS, VISIT_COLUMNS, _visit_rows(store, cohort))
         rows = (
             dict(zip(PERCENTILE_COLUMNS, (name, spread.count, *spread.percentiles.values()), strict=False))
             for name, spread in cohort.items()
         )
-        write_csv(store.folder / PERCENTILES, PERCENTILE_COLUMNS, rows)
+        write_csv(folder / PERCENTILES, PERCENTILE_COLUMNS, rows)
+        database.remember("tables", [made_from, _stamps(folder)])
+
+
+def _stamps(folder: Path) -> list[str | None]:
+    return [stamp(os.fsencode(folder / name)) for name in (RESULTS, VISITS, PERCENTILES)]
 
 
 def _visit_rows(store: Store, cohort: dict[str, Spread]) -> Iterator[dict[str, Any]]:

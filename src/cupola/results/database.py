@@ -73,7 +73,15 @@ class Database:
                 return
             with self._connection:
                 self._connection.execute("BEGIN IMMEDIATE" if writes else "BEGIN")
+                before = self._connection.total_changes
                 yield
+                if self._connection.total_changes != before:
+                    self.remember("changes", self.changes + 1)
+
+    @property
+    def changes(self) -> int:
+        """How many transactions have changed anything."""
+        return int(self.recall("changes", 0))
 
     @contextmanager
     def private_copy(self) -> Iterator[None]:

@@ -26,7 +26,6 @@ FLAGS = [
     FIELDS.index(name) for name in ("eye_conflict", "refer", "automatic_refer", "confirmed", "disputed", "corrected")
 ]
 RULINGS = FIELDS.index("rulings")
-VERSION = [RULES, *FIELDS]
 SELECT = f"SELECT {', '.join(FIELDS)} FROM summaries"
 
 ORDERS = {name: f"{name} {{}} NULLS LAST, path" for name in FIELDS} | {
@@ -36,16 +35,21 @@ ORDERS = {name: f"{name} {{}} NULLS LAST, path" for name in FIELDS} | {
     "visit": "patient IS NULL, patient {}, date, path",
     "ungradable": "status = 'ok', status = 'error', patient IS NULL, patient {}, date, path",
 }
+FILTERED = "status, outcome, verdict, corrected, disputed"
 INDEXES = (
     "path, replaced DESC",
     "patient",
     "content_hash, patient, issuer",
-    "glaucoma_probability DESC, path",
-    "vcdr DESC, path",
-    "vcdr_high - vcdr_low DESC, path",
-    "patient IS NULL, patient, date, path",
-    "status = 'ok', status = 'error', patient IS NULL, patient, date, path",
+    # Each of the worklist's orders holds its filters too, so that a page is found without reading any other row.
+    f"glaucoma_probability DESC, path, id, {FILTERED}",
+    f"vcdr DESC, path, id, {FILTERED}",
+    f"vcdr_high - vcdr_low DESC, path, id, vcdr_high, vcdr_low, {FILTERED}",
+    f"patient IS NULL, patient, date, path, id, {FILTERED}",
+    f"status = 'ok', status = 'error', patient IS NULL, patient, date, path, id, {FILTERED}",
+    f"words, {FILTERED}",
 )
+
+VERSION = [RULES, *FIELDS, *INDEXES]
 
 REPLACED = "another file has since taken this one's name"
 TWICE = "the same picture is in these results more than once"
@@ -73,9 +77,9 @@ def rebuild(database: Database) -> None:
         database.query(f"CREATE TABLE summaries (id INTEGER PRIMARY KEY, {columns})")
         for page in pages(database.ids("SELECT id FROM photographs")):
             _put(database, read_entries(database, page))
+        _mark(database, people(read(database, ids(database, order="visit"))))
         for number, index in enumerate(INDEXES):
             database.query(f"CREATE INDEX summaries_{number} ON summaries ({index})")
-        _mark(database, people(read(database, ids(database, order="visit"))))
         database.remember("summaries", VERSION)
 
 
@@ -178,6 +182,9 @@ def ids(
     if order not in ORDERS:
         raise ValueError(f"not a field of Summary: {order}")
     where, values = _where(**only)
+    if only.get("search"):
+        # The search runs once through its own index. The plus keeps the order's index in charge.
+        where = f"+id IN (SELECT id FROM summaries WHERE {where})"
     by = ORDERS[order].format("DESC" if descending else "ASC")
     sql = f"SELECT id FROM summaries WHERE {where} ORDER BY {by}, id LIMIT ? OFFSET ?"
     return database.ids(sql, [*values, limit, offset])
