@@ -4,7 +4,8 @@ import hashlib
 import json
 import re
 import shutil
-from contextlib import contextmanager, suppress
+from concurrent.futures import Future
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -31,7 +32,10 @@ from cupola.results.database import Database
 from cupola.review.desk import Desk
 from cupola.review.schema import NewReview
 from cupola.screening.policy import PolicyChange
+from cupola.workers.mapping import Executor
 
+IN_MEMORY = Path("/dev/shm")
+"""On a disk, most of the time goes in waiting for commits."""
 NAMES = st.sampled_from(["IM1", "IM2", "IM3", "IM4", "backup/IM1", "backup/IM2"])
 PICK = st.integers(0, 20)
 PHOTOGRAPH = st.fixed_dictionaries(
@@ -43,6 +47,8 @@ PHOTOGRAPH = st.fixed_dictionaries(
         "in_header": st.booleans(),
     }
 )
+GRADER = st.sampled_from("ABC")
+ACT = st.sampled_from(["accept", "accept", "refer", "no_referral", "cannot_grade", "note", "outline", "settle"])
 CRASH = st.none() | st.integers(1, 150)
 
 
@@ -67,16 +73,26 @@ def crashing(after):
         yield
 
 
+def in_this_thread(workers, jobs):
+    """Results then come in the same lists every time, so that a history can be played again."""
+
+    def submit(bundle):
+        (future := Future()).set_result(bundle.run(workers))
+        return future
+
+    return nullcontext(Executor(submit, lambda: 1, 8))
+
+
 def digest(path):
     return hashlib.sha256(path.read_bytes()).hexdigest()
 
 
 @seed(20)
-@settings(max_examples=15, stateful_step_count=25, deadline=None, database=None, suppress_health_check=HealthCheck)
+@settings(max_examples=50, stateful_step_count=25, deadline=None, database=None, suppress_health_check=HealthCheck)
 class Study(RuleBasedStateMachine):
     def __init__(self):
         super().__init__()
-        self.scratch = TemporaryDirectory()
+        self.scratch = TemporaryDirectory(dir=IN_MEMORY if IN_MEMORY.is_dir() else None)
         self.clinic, self.moves = Clinic(Path(self.scratch.name) / "0"), 0
         self.truth = {}
         """By content: whose photograph it is."""
@@ -96,11 +112,17 @@ class Study(RuleBasedStateMachine):
     def files(self):
         return sorted(path for path in self.clinic.photos.rglob("*") if path.is_file())
 
-    @initialize(photographs=st.lists(PHOTOGRAPH, min_size=3, max_size=3))
-    def begin(self, photographs):
+    @initialize(
+        photographs=st.lists(PHOTOGRAPH, min_size=3, max_size=3),
+        reviews=st.lists(st.tuples(PICK, GRADER, ACT), min_size=3, max_size=6),
+    )
+    def begin(self, photographs, reviews):
         for number, photograph in enumerate(photographs, 1):
             self.take_or_replace(f"IM{number}", photograph)
         self.analyse(manifest=True, method="learned", redo=False, crash=None)
+        for review in reviews:
+            self.nothing_is_lost_or_has_changed_hands()
+            self.review(*review, crash=None)
 
     @rule(name=NAMES, photograph=PHOTOGRAPH)
     def take_or_replace(self, name, photograph):
@@ -118,6 +140,14 @@ class Study(RuleBasedStateMachine):
             file.write_bytes(theirs) if action == "swap" and theirs else file.unlink()
         if action != "delete":
             other.write_bytes(data)
+
+    @precondition(lambda self: self.files())
+    @rule(manifest=st.booleans())
+    def back_up_the_photographs_and_analyse_both(self, manifest):
+        (backup := self.clinic.photos / "backup").mkdir(exist_ok=True)
+        for file in self.files():
+            (backup / file.name).write_bytes(file.read_bytes())
+        self.analyse(manifest, method="learned", redo=False, crash=None)
 
     @rule(carry=st.sampled_from([shutil.move, shutil.copytree]))
     def take_the_study_elsewhere(self, carry):
@@ -138,10 +168,11 @@ class Study(RuleBasedStateMachine):
                 assert len(own) + sum(line["path"] == str(file) for line in skipped) == 1
                 assert any(row["sha256"] == content for row in rows)
                 assert not (manifest and own) or own[0]["patient"] == (self.truth[content][0] or "")
-            # A content gets another row only for a file that is there beside its first.
+            # A content gets another row only for a file of another name that is there beside its first.
             for content in {row["sha256"] for row in rows}:
                 before = sum(seen == content for seen, _ in self.rows.values())
-                there = sum(digest(file) == content for file in Path(self.scratch.name).glob("*/photos/**/IM*"))
+                files = Path(self.scratch.name).glob("*/photos/**/IM*")
+                there = len({file.name for file in files if digest(file) == content})
                 assert sum(row["sha256"] == content for row in rows) <= max(before, there)
 
     @rule(
@@ -153,12 +184,7 @@ class Study(RuleBasedStateMachine):
             store.change_policy(PolicyChange(**change))
 
     @precondition(lambda self: self.rows)
-    @rule(
-        pick=PICK,
-        grader=st.sampled_from("ABC"),
-        act=st.sampled_from(["accept", "accept", "refer", "no_referral", "cannot_grade", "note", "outline", "settle"]),
-        crash=st.none() | st.none() | st.integers(1, 60),
-    )
+    @rule(pick=PICK, grader=GRADER, act=ACT, crash=st.none() | st.none() | st.integers(1, 60))
     def review(self, pick, grader, act, crash):
         id = sorted(self.rows)[pick % len(self.rows)]
         said = self.said.setdefault(id, [])
@@ -253,6 +279,7 @@ class Study(RuleBasedStateMachine):
         self.pictured = pictured
 
 
-def test_no_history_loses_a_result_or_a_persons_decision():
+def test_no_history_loses_a_result_or_a_persons_decision(monkeypatch):
+    monkeypatch.setattr("cupola.batch.run.local", in_this_thread)
     with painted_model():
         run_state_machine_as_test(Study)

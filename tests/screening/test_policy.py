@@ -50,6 +50,18 @@ def test_new_photographs_join_under_another_model_or_version_and_each_row_says_w
     assert made() == [("paper", "2", "0.4")] * 2
 
 
+def test_a_redo_that_is_interrupted_leaves_no_mask_of_a_result_that_was_not_stored(clinic, monkeypatch):
+    clinic.analyze(clinic.take("a.png", 0.3), kinds=["mask"])
+    [mask] = (clinic.out / "masks").iterdir()
+    before = mask.read_bytes()
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr("cupola.batch.store.Store.changed", lambda *_: 1 / 0)
+        clinic.analyze(method="paper", redo=True)
+    assert clinic.row("a.png", "vcdr") == ("0.3",) and mask.read_bytes() == before
+    clinic.analyze(method="paper", redo=True)
+    assert clinic.row("a.png", "vcdr") == ("0.4",) and mask.read_bytes() != before
+
+
 def test_a_folder_keeps_its_own_model_when_it_moves_and_says_when_that_is_gone(cli, tmp_path):
     model = shutil.copytree(model_folder("learned"), tmp_path / "study" / "model")
     (model / "site.json").write_text("{}")

@@ -164,10 +164,12 @@ class Filing:
             return
         analysis = add_analysis(self.database, id, analysed.analysis, analysed.geometry)
         self._changed.add(id)
-        entry = replace(entry, analyses=[*entry.analyses, analysis], drawn=None if entry.analyses else "")
-        disc, eye = analysis.disc, entry.statements.in_force.eye
-        if analysed.outputs and entry.to_draw and disc and disc is entry.result.disc and disc.measured_for[0] == eye:
-            write_outputs(self.database, entry, analysed.outputs)
+        # Files that the store already names are replaced only after it has marked them as behind, in case of a crash.
+        if analysed.outputs and not entry.files:
+            entry = replace(entry, analyses=[*entry.analyses, analysis])
+            disc, eye = analysis.disc, entry.statements.in_force.eye
+            if entry.to_draw and disc and disc is entry.result.disc and disc.measured_for[0] == eye:
+                write_outputs(self.database, entry, analysed.outputs)
 
     def drop_if_no_result(self, entry: Entry, *, successor: str | None) -> bool:
         """An error about a file that has been mended or deleted is no result.

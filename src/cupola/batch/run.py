@@ -181,7 +181,7 @@ class _Run:
             for _, arrival in self.plan.queued("analyse")
         )
         stored = (
-            (entry.id, task_for(self.store.whereabouts(entry.id), entry.statements.in_force, entry.asked))
+            (entry.id, task_for(self.store.whereabouts(entry.id), entry.statements.in_force, ""))
             for page in pages(again)
             for entry in read_entries(self.database, page)
         )
