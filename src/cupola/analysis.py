@@ -8,6 +8,7 @@ from cupola.arrays import Point
 from cupola.geometry.frames import Raster
 from cupola.geometry.outlines import Outlines
 from cupola.geometry.pose import AS_STORED, Pose
+from cupola.measures.findings import Viewpoint
 from cupola.measures.measurements import SCALE_REFUSED, Measurements, measure, scale_objection
 from cupola.measures.rim import Eye
 from cupola.measures.screening import Risk, Screening
@@ -63,6 +64,10 @@ class Analysis:
     def eye(self) -> Eye | None:
         """A stated eye wins over the inferred one."""
         return self.stated.eye or self.inferred_eye
+
+    @property
+    def viewpoint(self) -> Viewpoint:
+        return Viewpoint(self.eye, self.upside_down, self.pose)
 
     @property
     def eye_conflict(self) -> bool:

@@ -45,7 +45,7 @@ def analyze_photograph(photograph: Photograph, settings: Settings) -> Analysis:
     return replace(
         analysis,
         risk=risk,
-        screening=screen(analysis.measurements, risk, prevalence=settings.prevalence),
+        screening=screen(analysis.measurements, risk, prevalence=settings.prevalence, viewpoint=analysis.viewpoint),
         doubt=method.doubt(evidence, disc, cup),
         depth=evidence.depth,
     )

@@ -71,7 +71,11 @@ def assert_whole(folder):
         history = {
             record.path.stem: [(one.reviewer, one.verdict) for one in record.readings] for record in store.records()
         }
-    assert differences(folder, "results.csv", before["results.csv"]) == {
+    changed = differences(folder, "results.csv", before["results.csv"])
+    # Findings are worded anew each time that they are shown.
+    assert changed.pop(("corrected", "findings")).startswith("high risk")
+    assert changed.pop(("earlier", "findings")).startswith("borderline risk")
+    assert changed == {
         # These outlines were the first model's, and had been taken for the reviewer's when she added a note.
         ("earlier", "corrected"): "0",
         ("replaced", "warnings"): "its earlier review was of another file or result, and is not used",

@@ -4,11 +4,17 @@ import math
 from dataclasses import dataclass
 from typing import Literal
 
+from cupola.measures.findings import (
+    UNKNOWN_EYE,
+    VERY_LARGE_VCDR,
+    Viewpoint,
+    narrower_below,
+    no_sign,
+    over_threshold,
+    signs,
+)
 from cupola.measures.measurements import Measurements
 
-VERY_LARGE_VCDR = 0.8
-LARGE_VCDR = 0.7
-THIN_RIM = 0.1
 HIGH_RATIO = math.log(5)
 """Where no high threshold was fitted. Of normal eyes, at most a fifth can be five times likelier with glaucoma."""
 
@@ -36,26 +42,29 @@ class Screening:
     findings: tuple[str, ...]
     risk: RiskBand | None = None
     """`borderline` and `high` are referred."""
+    threshold_probability: float | None = None
+    """The operating point as a glaucoma probability, at the same prevalence."""
 
 
-def screen(measurements: Measurements, risk: Risk, *, prevalence: float) -> Screening:
+def screen(
+    measurements: Measurements, risk: Risk, *, prevalence: float, viewpoint: Viewpoint = UNKNOWN_EYE
+) -> Screening:
     m = measurements
     always = m.vcdr >= VERY_LARGE_VCDR or m.rim_absent_degrees > 0
     suspicious = risk.log_likelihood_ratio >= risk.threshold
-    findings = []
-    if m.vcdr >= LARGE_VCDR:
-        findings.append(f"{'very large' if m.vcdr >= VERY_LARGE_VCDR else 'large'} cup (vCDR {m.vcdr:.2f})")
-    if m.rim_absent_degrees:
-        findings.append(f"no rim over {m.rim_absent_degrees:.0f} degrees, at {m.min_rim_clock_hour} o'clock")
-    elif m.min_rim_to_disc < THIN_RIM:
-        findings.append(f"thin rim at {m.min_rim_clock_hour} o'clock ({m.min_rim_to_disc:.2f} of the disc's diameter)")
-    if suspicious:
-        findings.append(f"cup, rim and appearance together pass the threshold for referral (vCDR {m.vcdr:.2f})")
-    if (always or suspicious) and not m.is_rule:
-        findings.append("inferior rim narrower than the superior")
-    if m.tilted:
-        findings.append("tilted disc, whose cup is harder to judge")
-    log_odds = risk.log_likelihood_ratio + math.log(prevalence / (1 - prevalence))
     refer, high = always or suspicious, risk.log_likelihood_ratio >= risk.high_threshold
     band: RiskBand = "low" if not refer else "high" if high else "borderline"
-    return Screening((1 + math.tanh(log_odds / 2)) / 2, refer, tuple(findings), band)
+    probability, threshold = (_probability(ratio, prevalence) for ratio in (risk.log_likelihood_ratio, risk.threshold))
+    findings = list(signs(m, viewpoint))
+    if suspicious:
+        findings = [over_threshold(band, probability, threshold), *(findings or [no_sign(m)])]
+    if refer:
+        findings += narrower_below(m)
+    if m.tilted:
+        findings.append("tilted disc (its cup is harder to judge)")
+    return Screening(probability, refer, tuple(findings), band, threshold)
+
+
+def _probability(log_likelihood_ratio: float, prevalence: float) -> float:
+    log_odds = log_likelihood_ratio + math.log(prevalence / (1 - prevalence))
+    return (1 + math.tanh(log_odds / 2)) / 2

@@ -7,6 +7,8 @@ from cupola.analysis import Analysis
 from cupola.arrays import Array, Pixels
 from cupola.geometry.frames import Frame, Raster
 from cupola.geometry.outlines import Outlines, centroid, extent
+from cupola.measures.figures import fixed
+from cupola.measures.findings import cup_ratio
 from cupola.photograph import Photograph
 from cupola.render.surface import CUP_COLOUR, DISC_COLOUR
 
@@ -48,6 +50,7 @@ def _outlined(view: Raster, outlines: Outlines, thickness: int) -> Array:
 def _caption(analysis: Analysis) -> str:
     parts = [f"{analysis.eye} eye"] if analysis.eye else []
     if analysis.measurements:
-        interval = f" ({analysis.doubt.vcdr_low:.2f} to {analysis.doubt.vcdr_high:.2f})" if analysis.doubt else ""
-        parts.append(f"vCDR {analysis.measurements.vcdr:.2f}{interval}")
+        doubt = analysis.doubt
+        interval = f" ({fixed(doubt.vcdr_low)} to {fixed(doubt.vcdr_high)})" if doubt else ""
+        parts.append(f"vCDR {cup_ratio(analysis.measurements.vcdr)}{interval}")
     return "    ".join([*parts, "green: disc", "blue: cup"])

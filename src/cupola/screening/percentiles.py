@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cupola.screening.summary import DECIMALS
+from cupola.measures.figures import DECIMALS
 from cupola.screening.visits import Visit
 
 ISGEO_PERCENTILES = {97.5: 40, 99.5: 200}

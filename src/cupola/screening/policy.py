@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, replace
 
 from cupola.errors import CupolaError
+from cupola.measures.findings import Viewpoint
 from cupola.measures.measurements import Measurements
 from cupola.measures.screening import Risk, Screening, screen
 from cupola.settings import Settings
@@ -22,10 +23,10 @@ class Policy:
     def grades(self, quality: float | None) -> bool:
         return quality is None or quality >= self.min_quality
 
-    def screen(self, measurements: Measurements, risk: Risk) -> Screening:
+    def screen(self, measurements: Measurements, risk: Risk, viewpoint: Viewpoint) -> Screening:
         if self.threshold is not None:
             risk = replace(risk, threshold=self.threshold)
-        return screen(measurements, risk, prevalence=self.prevalence)
+        return screen(measurements, risk, prevalence=self.prevalence, viewpoint=viewpoint)
 
     @property
     def threshold_probability(self) -> float | None:

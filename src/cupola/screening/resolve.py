@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from cupola.analysis import Analysis, Status
+from cupola.measures.findings import Viewpoint
 from cupola.measures.screening import Screening
 from cupola.photograph import Stated
 from cupola.screening.analyses import Disc, Geometry, StoredAnalysis
@@ -118,7 +119,8 @@ def _screened(analysis: StoredAnalysis, disc: Disc | None, policy: Policy) -> Re
         poor = analysis.disc is not None or not policy.grades(analysis.quality)
         reason = (poor and analysis.weakness) or analysis.reason or "its quality is below the minimum"
         return Result(analysis=analysis, disc=None, status="ungradable", reason=reason)
-    screening = policy.screen(disc.measurements, risk)
+    viewpoint = Viewpoint(disc.measured_for[0] or analysis.inferred_eye, analysis.upside_down, analysis.pose)
+    screening = policy.screen(disc.measurements, risk, viewpoint)
     return Result(analysis=analysis, disc=disc, status="ok", screening=screening, refer=screening.refer)
 
 

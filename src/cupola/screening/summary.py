@@ -5,6 +5,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from cupola.analysis import Status
+from cupola.measures.figures import DECIMALS
 from cupola.measures.rim import Eye
 from cupola.measures.screening import RiskBand
 from cupola.photograph import Stated
@@ -12,8 +13,6 @@ from cupola.screening.readings import Reading, Ruling, Verdict
 from cupola.screening.resolve import Result
 
 Outcome = Literal["refer", "retake", "no referral"]
-
-DECIMALS = 4
 
 
 class Summary(NamedTuple):

@@ -7,9 +7,10 @@ from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Any
 
+from cupola.measures.figures import DECIMALS, fixed
 from cupola.screening.order import visit_times
 from cupola.screening.readings import same_person
-from cupola.screening.summary import DECIMALS, Outcome, Summary
+from cupola.screening.summary import Outcome, Summary
 
 LARGE_ASYMMETRY = 0.2
 """The difference in vCDR that UK Biobank's graders took as suspicious."""
@@ -46,6 +47,8 @@ class Visit:
     outcome: Outcome
     reasons: tuple[str, ...]
     """In words: why the outcome is what it is, and what it leaves out."""
+    deciding: tuple[Summary, ...] = ()
+    """The photographs whose own result makes the visit a referral, or a retake."""
 
     @property
     def person(self) -> Hashable:
@@ -100,7 +103,7 @@ def visit_of(photographs: tuple[Summary, ...], found: Mapping[str, Ground] | Non
     if right and left and right.vcdr is not None and left.vcdr is not None:
         difference = round(right.vcdr - left.vcdr, DECIMALS)
         if (asymmetry := abs(difference)) >= LARGE_ASYMMETRY:
-            found["asymmetry"] = Ground(difference, f"the eyes' vCDRs differ by {asymmetry:.2f}")
+            found["asymmetry"] = Ground(difference, f"the eyes' vCDRs differ by {fixed(asymmetry)}")
     grounds, notes, disputed = _ruled(found, photographs)
     # A photograph whose side is unknown or disputed may show either eye, so no better one can stand in for it.
     strays = [row for row in photographs if (row.eye is None or row.eye_conflict) and row not in (right, left)]
@@ -110,8 +113,9 @@ def visit_of(photographs: tuple[Summary, ...], found: Mapping[str, Ground] | Non
         refer.append("an eye of uncertain side referred")
     refer += [ground.words for ground in grounds.values()]
     retake = [f"{name} not graded: {row.reason}" for name, row in best.items() if row and row.status != "ok"]
-    if asymmetry is None:
-        retake += [f"an eye of uncertain side not graded: {row.reason}" for row in strays if row.status != "ok"][:1]
+    lacking = [row for row in strays if row.status != "ok" and asymmetry is None]
+    retake += [f"an eye of uncertain side not graded: {row.reason}" for row in lacking[:1]]
+    counted = [row for row in (right, left, *(strays if refer else lacking)) if row]
     notes += [f"no photograph of the {name}" for name, row in best.items() if not row and not unsided]
     if any(row.eye_conflict for row in photographs):
         notes.append("a photograph looks like the other eye than stated")
@@ -131,6 +135,7 @@ def visit_of(photographs: tuple[Summary, ...], found: Mapping[str, Ground] | Non
         disputed=disputed,
         outcome="refer" if refer else "retake" if retake else "no referral",
         reasons=(*refer, *retake, *notes),
+        deciding=tuple(row for row in counted if (row.refer if refer else row.status != "ok")),
         **whose,
     )
 

@@ -21,14 +21,6 @@ def sentence(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
-def fixed(value: float | None, digits: int = 2) -> str:
-    return "\N{EN DASH}" if value is None else f"{value:.{digits}f}"
-
-
-def percent(share: float) -> str:
-    return "< 1%" if share < 0.01 else "> 99%" if share > 0.99 else f"{share:.0%}"
-
-
 def counted(count: int, one: str, many: str | None = None) -> str:
     return f"{count:,} {one if count == 1 else many or one + 's'}"
 
