@@ -23,6 +23,9 @@ def export(
     corrections: Annotated[
         Path | None, typer.Option(metavar="OUT", help="Corrected outlines, as a manifest for `cupola train --from`.")
     ] = None,
+    reviews: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Every reading that a grader has ever saved, as CSV.")
+    ] = None,
 ) -> None:
     """Export the results in DIR, reviews included. Without an option, bring DIR's own tables and pictures up to date.
 
@@ -30,11 +33,12 @@ def export(
     """
     from cupola.batch.store import Store
     from cupola.export.formats import export_outlines, export_parquet
+    from cupola.export.reviews import export_reviews
     from cupola.export.tables import refresh
 
     left_out = 0
     with Store(folder) as store:
-        for file in filter(None, (parquet, outlines)):
+        for file in filter(None, (parquet, outlines, reviews)):
             if file.is_dir() or (file.name in OWN_NAMES and file.resolve().parent == store.folder):
                 raise CupolaError(f"{file} is a folder or a part of the results; name a new file")
         try:
@@ -42,6 +46,8 @@ def export(
                 typer.echo(f"Rows ({export_parquet(store, parquet):,}): {parquet}")
             if outlines:
                 typer.echo(f"Photographs with outlines ({export_outlines(store, outlines):,}): {outlines}")
+            if reviews:
+                typer.echo(f"Readings ({export_reviews(store, reviews):,}): {reviews}")
             if corrections:
                 from cupola.export.corrections import export_corrections
 
@@ -50,7 +56,7 @@ def export(
                 from cupola.export.dicom.export import export_dicom
 
                 left_out += _tell("DICOM photographs with results", export_dicom(store, dicom), dicom)
-            if not (dicom or parquet or outlines or corrections):
+            if not (dicom or parquet or outlines or corrections or reviews):
                 refresh(store)
                 typer.echo(f"Rows ({store.count():,}): {folder / RESULTS}")
         except OSError as error:
