@@ -1,17 +1,14 @@
 import re
-import subprocess
-from dataclasses import replace
 
 import pytest
 from clinic import words
-from programs import chromium, program, watched_page
+from reports import sheet
 from runs import add_known, circles, empty_store, known_analysis, say, small_jpeg
 from typer.testing import CliRunner
 
 from cupola.cli import app
 from cupola.report import build, cohort
 from cupola.report.build import write_report
-from cupola.report.sheet import sheet_name
 from cupola.screening.wording import NOT_ASSESSED
 
 MARKUP = '<img src=x onerror="document.title=1"></script>'
@@ -34,18 +31,6 @@ def store(tmp_path):
         yield store
 
 
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
-
-
-def sheet(store, patient):
-    """The sheet of a person's latest visit."""
-    *_, latest = store.visits(patient=patient)
-    return store.folder / "report" / "people" / sheet_name(latest)
-
-
 def written(store):
     return {page: page.stat().st_ino for page in store.folder.glob("report/people/*")}
 
@@ -53,8 +38,8 @@ def written(store):
 def test_the_front_page_counts_and_lists(store):
     assert CliRunner().invoke(app, ["report", str(store.folder)]).exit_code == 0
     text = words(store.folder / "report" / "index.html")
-    assert "10 photographs of 4 people: 9 graded, 1 ungradable, 0 not read" in text
-    assert "Refer 2 40.0% of 5 visits Retake 1 20.0% of 5 visits No referral 2 40.0%" in text
+    assert "10 photographs of 4 people, at 5 visits: 9 graded, 1 ungradable, 0 not read" in text
+    assert "Refer 2 50.0% of 4 people Retake 1 25.0% of 4 people No referral 1 25.0%" in text
     assert "0.30 to 0.35: 4, of which 0 referred" in text
     assert "Too blurred at the disc; refocus and retake 1" in text
     referrals = text[text.index("highest probability first") : text.index("Everyone else")]
@@ -65,7 +50,7 @@ def test_the_front_page_counts_and_lists(store):
 def test_every_page_says_what_is_not_assessed_and_every_link_leads_somewhere(store, monkeypatch):
     monkeypatch.setattr(cohort, "PAGE_ROWS", 2)
     pages = list(write_report(store).parent.rglob("*.html"))
-    assert len(pages) == 5 + 1 + 1 + 1 + 3
+    assert len(pages) == 5 + 1 + 1 + 1 + 1 + 3
     for page in pages:
         assert NOT_ASSESSED in words(page)
         links = re.findall(r'(?:href|src)="(?!data:|javascript:)([^"]*)"', page.read_text(encoding="utf-8"))
@@ -142,34 +127,3 @@ def test_workers_write_the_same_sheets(store, monkeypatch):
 def test_an_empty_run_has_a_report(tmp_path):
     with empty_store(tmp_path) as store:
         assert "0 photographs" in words(write_report(store))
-
-
-def test_it_opens_from_disk_and_shows_text_as_text(store, browser):
-    with watched_page(browser, offline=True) as page:
-        page.goto(write_report(store).as_uri())
-        page.fill("#find", "ONERROR")
-        page.click("#found a")
-        assert page.inner_text("h1") == MARKUP
-        assert page.title().startswith(MARKUP)
-        assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 6
-
-
-@pytest.mark.parametrize("sides", [("right", "left", None), ("left",)])
-def test_the_fullest_sheet_prints_on_one_page(tmp_path, browser, sides):
-    name = "A very long name " * 12
-    with empty_store(tmp_path) as store, watched_page(browser) as page:
-        for number in range(10 * len(sides)):
-            stated = {"patient": name, "date": f"20{10 + number // len(sides) % 9}", "eye": sides[number % len(sides)]}
-            analysis = known_analysis(0.99 - 0.2 * (number % 2), **stated, um_per_pixel=18, scale_source="dicom")
-            worst = replace(analysis.measurements, rim_absent_degrees=120, is_rule=False, tilted=True)
-            analysis = replace(analysis, measurements=worst, warnings=(name,))
-            id = add_known(store, f"{name}{number}.jpg", analysis)
-            for grader, verdict in (("A", "no_referral"), ("B", "refer"), ("C", "accept")):
-                cause = name[:200] if verdict == "no_referral" else None
-                say(store, id, reviewer=grader + name[:63], verdict=verdict, cause=cause, note=name * 9)
-        write_report(store)
-        page.goto(sheet(store, name).as_uri())
-        for paper in ("A4", "Letter"):
-            page.pdf(path=tmp_path / f"{paper}.pdf", format=paper)
-            about = subprocess.run([program("pdfinfo"), tmp_path / f"{paper}.pdf"], capture_output=True, text=True)
-            assert re.search(r"Pages:\s+(\d+)", about.stdout)[1] == "1", paper

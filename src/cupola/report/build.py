@@ -2,7 +2,8 @@
 
 import hashlib
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import accumulate
 from pathlib import Path
@@ -13,7 +14,10 @@ from cupola.batch.store import Store
 from cupola.errors import CupolaError
 from cupola.export.columns import row_cells
 from cupola.io.writing import replacing
-from cupola.report.cohort import TITLES, cohort_pages
+from cupola.report.audit import Audit
+from cupola.report.cohort import cohort_pages
+from cupola.report.lists import TITLES
+from cupola.report.remarks import Remark, remark_on
 from cupola.report.sheet import SHEETS, render_sheet, sheet_name
 from cupola.results.database import locked
 from cupola.results.folder import REPORT
@@ -42,15 +46,17 @@ def write_report(store: Store, *, jobs: int | None = None, progress: Callable[[i
         (folder / SHEETS).mkdir(parents=True, exist_ok=True)
         with locked(folder / ".lock", f"a report is already being written in {folder}"):
             people = list(store.people())
-            cohort = [visit for history in people for visit in history]
+            digests, remarks, audit = _survey(store)
             sheets = {
-                folder / SHEETS / sheet_name(sheet.history[sheet.position]): sheet for sheet in _sheets(store, people)
+                folder / SHEETS / sheet_name(sheet.history[sheet.position]): sheet
+                for sheet in _sheets(store, people, digests)
             }
             stale = [(page, sheet) for page, sheet in sheets.items() if not _is_current(page, sheet)]
             for done in accumulate(_share_out(store.folder, stale, jobs or available_cores())):
                 if progress:
                     progress(done, len(stale))
-            current = {*sheets, *(_write(folder / name, text) for name, text in cohort_pages(store, cohort))}
+            pages = cohort_pages(store, people, remarks, audit)
+            current = {*sheets, *(_write(folder / name, text) for name, text in pages)}
             # The pages of people no longer in the run go, but nothing that a user has put or renamed here.
             for page in folder.rglob("*.html"):
                 if page not in current and OWN_PAGE.fullmatch(page.relative_to(folder).as_posix()):
@@ -60,16 +66,23 @@ def write_report(store: Store, *, jobs: int | None = None, progress: Callable[[i
     return folder / "index.html"
 
 
-def _sheets(store: Store, people: Sequence[Sequence[Visit]]) -> Iterator[Sheet]:
+def _survey(store: Store) -> tuple[dict[int, str], dict[int, Remark], Audit]:
+    """One pass over the photographs: a digest of each result, the remarks on it, and the graders' figures."""
+    digests, audit = {}, Audit()
+    remarks: dict[int, Remark] = defaultdict(Remark)
+    for entry, row, notices in store.entries():
+        digests[entry.id] = _digest(_shown(row_cells(entry, row, notices)), Path(row.path).name, len(entry.readings))
+        remarks[entry.id] = remark_on(entry.result)
+        audit.add(entry.readings, row.automatic_refer)
+    return digests, remarks, audit
+
+
+def _sheets(store: Store, people: Sequence[Sequence[Visit]], results: Mapping[int, str]) -> Iterator[Sheet]:
     """Each visit's sheet, with a digest of all that it says. Where the files lie has no part in that."""
     package = Path(__file__).parent
     recipe = _digest(
         [file.read_bytes() for file in sorted(package.rglob("*.*")) if file.suffix != ".pyc"], store.policy
     )
-    results = {
-        entry.id: _digest(_shown(row_cells(entry, row, notices)), Path(row.path).name, len(entry.readings))
-        for entry, row, notices in store.entries()
-    }
     for history in people:
         said = [(visit.time, visit.reasons, [results.get(row.id) for row in visit.photographs]) for visit in history]
         fingerprint = _digest(recipe, said)

@@ -2,13 +2,17 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 
 import numpy as np
 
 from cupola.batch.store import Store
+from cupola.measures.findings import headline
+from cupola.report.audit import Audit
 from cupola.report.charts import count_ticks
+from cupola.report.lists import TITLES, lists_of
+from cupola.report.remarks import Remark
 from cupola.report.sheet import called, sheet_name
 from cupola.report.templating import templates
 from cupola.screening.percentiles import ISGEO_PERCENTILES, spreads
@@ -17,16 +21,14 @@ from cupola.screening.visits import Visit
 FRONT_ROWS, PAGE_ROWS = 100, 500
 BINS = 20
 COMMONEST_REASONS = 7
-TITLES = {"refer": "Referrals", "retake": "Retakes", "all": "Everyone"}
 
 
-def cohort_pages(store: Store, cohort: Sequence[Visit]) -> Iterator[tuple[str, str]]:
+def cohort_pages(
+    store: Store, people: Sequence[Sequence[Visit]], remarks: Mapping[int, Remark], audit: Audit
+) -> Iterator[tuple[str, str]]:
     """Each file's name and text. The front page comes last, so that it never links to a page not yet written."""
-    lists = {
-        "refer": sorted((visit for visit in cohort if visit.outcome == "refer"), key=_risk, reverse=True),
-        "retake": [visit for visit in cohort if visit.outcome == "retake"],
-        "all": cohort,
-    }
+    cohort, lists = [visit for history in people for visit in history], lists_of(people, remarks)
+    persons = {kind: {line.visit.person for line in listed} for kind, listed in lists.items()}
     shared = {
         "name": store.folder.name,
         "makers": store.makers(),
@@ -34,14 +36,15 @@ def cohort_pages(store: Store, cohort: Sequence[Visit]) -> Iterator[tuple[str, s
         "made": f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC",
         "titles": TITLES,
         "sizes": {kind: len(listed) for kind, listed in lists.items()},
+        "people": {kind: len(whose) for kind, whose in persons.items()},
         "sheet_name": sheet_name,
         "called": called,
-        "risk": _risk,
+        "remarks": remarks,
     }
     for kind, listed in lists.items():
         starts = range(0, max(len(listed), 1), PAGE_ROWS)
         for number, start in enumerate(starts, 1):
-            page = {"kind": kind, "rows": listed[start : start + PAGE_ROWS], "number": number, "pages": len(starts)}
+            page = {"kind": kind, "lines": listed[start : start + PAGE_ROWS], "number": number, "pages": len(starts)}
             yield f"{kind}-{number}.html", templates().get_template("list.html").render(shared | page)
 
     found = [[called(visit), visit.date, visit.outcome, sheet_name(visit)] for visit in cohort]
@@ -52,11 +55,14 @@ def cohort_pages(store: Store, cohort: Sequence[Visit]) -> Iterator[tuple[str, s
     for row in photographs:
         if row.vcdr is not None:
             bars[min(int(row.vcdr * BINS + 1e-9), BINS - 1), int(bool(row.refer))] += 1
-    reasons = Counter(_kind_of(row.reason or "") for row in photographs if row.status != "ok").most_common()
+    reasons = Counter(headline(row.reason or "") for row in photographs if row.status != "ok").most_common()
     if len(rare := reasons[COMMONEST_REASONS:]) > 1:
         reasons = [*reasons[:COMMONEST_REASONS], ("other reasons", sum(count for _, count in rare))]
     front = {
-        "people": len({visit.person for visit in cohort if visit.patient}),
+        "named": len({visit.person for visit in cohort if visit.patient}),
+        "on_both": len(persons["refer"] & persons["retake"]),
+        "retaken": sum(visit.outcome == "retake" for visit in cohort) - len(lists["retake"]),
+        "graders": audit.graders,
         "unnamed": sum(not visit.patient for visit in cohort),
         "statuses": Counter(row.status for row in photographs),
         "verdicts": Counter(row.verdict for row in photographs),
@@ -67,18 +73,7 @@ def cohort_pages(store: Store, cohort: Sequence[Visit]) -> Iterator[tuple[str, s
         "spreads": spreads(cohort),
         "fewest": ISGEO_PERCENTILES,
         "reasons": reasons,
-        "rows": lists["refer"][:FRONT_ROWS],
-        "rest": [visit for visit in cohort if visit.outcome != "refer"] if len(cohort) <= FRONT_ROWS else [],
+        "lines": lists["refer"][:FRONT_ROWS],
+        "rest": [*lists["retake"], *lists["clear"]] if len(cohort) <= FRONT_ROWS else [],
     }
     yield "index.html", templates().get_template("index.html").render(shared | front)
-
-
-def _risk(visit: Visit) -> float:
-    """The highest probability among a visit's best photographs; -1 where none has one, so that it sorts last."""
-    best = (row.glaucoma_probability for row in (visit.right, visit.left, visit.unsided) if row)
-    return max((probability for probability in best if probability is not None), default=-1)
-
-
-def _kind_of(reason: str) -> str:
-    """A reason without the particulars of one file, which follow a colon or stand in brackets."""
-    return reason.partition(":")[0].partition(" (")[0]

@@ -23,8 +23,8 @@ CLOSE_UP_PX, SURFACE_PX, WHOLE_PX, UNGRADED_PX = 400, 224, 288, 720
 JPEG_QUALITY = 80
 
 EYE_BLOCK = re.compile(
-    r'<span class="soft one-line">(?P<name>[^<]*)</span>.*?<div class="pictures"(?: data-content="(?P<content>\w+)")?>'
-    r"(?P<pictures>.*?)</div>",
+    r'<span class="soft (?:file|one-line)">(?P<name>[^<]*)</span>.*?'
+    r'<div class="pictures"(?: data-content="(?P<content>\w+)")?>(?P<pictures>.*?)</div>',
     re.S,
 )
 WHOLE = re.compile(r'<img src="(data:[^"]+)" alt="The whole photograph">')

@@ -1,4 +1,4 @@
-"""One person's visit as a page that prints on one sheet. Its pictures are inside it, so it can be sent alone."""
+"""One person's visit as a page to print. Its pictures are inside it, so it can be sent alone."""
 
 import hashlib
 import json
@@ -9,14 +9,16 @@ from typing import Any
 
 from cupola.batch.store import Store
 from cupola.report.charts import rim_line, rim_of
+from cupola.report.lists import latest_after
 from cupola.report.pictures import pictures, views_of, views_on
+from cupola.report.remarks import Remark, remark_on
 from cupola.report.templating import templates
 from cupola.results.folder import REPORT
 from cupola.results.places import SourceError
 from cupola.results.records import Record, read_geometry
 from cupola.screening.summary import Summary
 from cupola.screening.visits import LARGE_ASYMMETRY, Visit
-from cupola.screening.wording import notes, whose_result
+from cupola.screening.wording import whose_result
 
 SHEETS = "people"
 LISTED_VISITS, CHARTED_VISITS = 5, 20
@@ -30,8 +32,8 @@ class ShownEye:
     summary: Summary
     record: Record
     standing: str
-    note: str | None
-    notes: list[str]
+    remark: Remark
+    findings: list[str]
     """The reason or the findings, and then the warnings."""
     rim: str | None
     source_problem: str | None = None
@@ -65,9 +67,19 @@ def called(visit: Visit) -> str:
 
 
 def shown(visit: Visit) -> list[Summary]:
-    """The one or two photographs on a visit's sheet: the right eye first, as the examiner faces it."""
-    sides = [visit.right or visit.unsided, visit.left or (visit.unsided if visit.right else None)]
-    return [row for row in sides if row]
+    """The one or two main photographs of a sheet: the right eye first, as the examiner faces it.
+
+    They are the best of each eye, unless neither of those caused the outcome. The cause then takes a place.
+    """
+    right, left = visit.right, visit.left
+    pair: tuple[Summary | None, Summary | None]
+    cause = next(iter(visit.deciding), None)
+    if cause and not visit.grounds and right not in visit.deciding and left not in visit.deciding:
+        on_the_right = not right or (left and cause.eye == "right")
+        pair = (cause, left) if on_the_right else (right, cause)
+    else:
+        pair = (right or visit.unsided, left or (visit.unsided if right else None))
+    return [row for row in pair if row]
 
 
 def render_sheet(store: Store, history: Sequence[Visit], index: int, *, fingerprint: str | None = None) -> str:
@@ -78,27 +90,40 @@ def render_sheet(store: Store, history: Sequence[Visit], index: int, *, fingerpr
         first = max(0, index + 1 - count)
         return history[first : first + count]
 
-    eyes = [_shown_eye(store, row) for row in rows]
+    records = {row.id: store.record(row.id) for row in visit.photographs}
+    others = sorted((row for row in visit.photographs if row not in rows), key=lambda row: not row.refer)
+    further = [row for row in others if _matters(visit, records[row.id], row)]
+    eyes, more = ([_shown_eye(store, row, records[row.id]) for row in group] for group in (rows, further))
     page = templates().get_template("sheet.html")
     return page.render(
         title=called(visit),
         visit=visit,
         eyes=eyes,
-        others=sorted((row for row in visit.photographs if row not in rows), key=lambda row: not row.refer),
-        visit_count=len(history),
+        more=more,
+        others=[row for row in others if row not in further],
+        history=history,
+        later=latest_after(visit, history),
+        sheet_name=sheet_name,
         charted=[other for other in nearest(CHARTED_VISITS) if other.time is not None],
-        listed=[(other, sheet_name(other)) for other in nearest(LISTED_VISITS)],
+        listed=nearest(LISTED_VISITS),
         large_asymmetry=LARGE_ASYMMETRY,
-        makers=dict.fromkeys(eye.record.result.analysis.maker for eye in eyes),
+        makers=dict.fromkeys(eye.record.result.analysis.maker for eye in eyes + more),
         policy=eyes[0].record.policy,
-        fingerprint=UNFINISHED if fingerprint and any(eye.source_problem for eye in eyes) else fingerprint,
+        fingerprint=UNFINISHED if fingerprint and any(eye.source_problem for eye in eyes + more) else fingerprint,
     )
 
 
-def _shown_eye(store: Store, summary: Summary) -> ShownEye:
-    record = store.record(summary.id)
+def _matters(visit: Visit, record: Record, row: Summary) -> bool:
+    """Whether a photograph beyond the two main ones needs its picture on the sheet."""
+    passed_over = bool(row.refer) and visit.outcome != "refer"
+    noted = any(reading.note for reading in record.result.readings)
+    return row in (visit.right, visit.left, *visit.deciding) or passed_over or noted or row.confirmed or row.disputed
+
+
+def _shown_eye(store: Store, summary: Summary, record: Record) -> ShownEye:
     analysis = record.analysis
-    said = [analysis.reason, *(analysis.screening.findings if analysis.screening else ()), analysis.all_warnings]
+    graded = (summary.visit_referral, *analysis.screening.findings) if analysis.screening else ()
+    said = [analysis.reason, *graded, analysis.all_warnings]
     views, problem = None, None
     try:
         if analysis.status != "error":
@@ -115,8 +140,8 @@ def _shown_eye(store: Store, summary: Summary) -> ShownEye:
         summary=summary,
         record=record,
         standing=whose_result(record.result),
-        note=notes(record.result),
-        notes=[note for note in said if note],
+        remark=remark_on(record.result),
+        findings=[finding for finding in said if finding],
         rim=rim_line(rim_of(analysis)) if analysis.outlines else None,
         source_problem=problem,
         pictures=pictures(views, analysis) if views else {},
