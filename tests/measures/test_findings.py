@@ -64,7 +64,7 @@ def test_a_thin_rim_is_named_by_the_anatomy_however_the_picture_is_stored(tmp_pa
     [
         (0.04, "borderline risk: the glaucoma probability of 4.0% is 2.0 times the referral threshold of 2.0%"),
         (0.0202, "borderline risk: the glaucoma probability of 2.02% is just above the referral threshold of 2.00%"),
-        (0.6, "high risk: the glaucoma probability of 60% is far above the referral threshold of 2.0%"),
+        (0.6, "high risk: the glaucoma probability of 60% is 30 times the referral threshold of 2.0%"),
     ],
 )
 def test_a_referral_says_how_far_it_is_from_the_threshold_and_blames_no_small_cup(probability, words):

@@ -57,6 +57,12 @@ def test_a_referred_photograph_that_a_better_one_stands_in_for_is_shown_too(stor
     write_report(store)
     assert pictured(store) == ids and banner(store).startswith("No referral A poorer photograph")
 
+    for record in store.records():
+        record.path.unlink()
+    store.change_policy(PolicyChange(prevalence=0.1))
+    write_report(store)
+    assert pictured(store) == ids and "10% of eyes" in words(sheet(store, "P"))
+
 
 @pytest.mark.parametrize("vcdr", [0.3, "too dark"])
 def test_a_graders_referral_comes_first_and_is_marked_as_theirs_with_every_note_in_full(store, vcdr):

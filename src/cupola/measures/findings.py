@@ -75,10 +75,11 @@ def signs(m: Measurements, viewpoint: Viewpoint) -> Iterator[str]:
 
 def over_threshold(band: str, probability: float, threshold: float) -> str:
     shown, limit = percents(probability, threshold)
-    if probability >= 10 * threshold:
+    if probability >= 100 * threshold:
         how_far = "far above"
     else:
-        how_far = "just above" if probability < 1.1 * threshold else f"{probability / threshold:.1f} times"
+        times = probability / threshold
+        how_far = "just above" if times < 1.1 else f"{times:.{1 if times < 9.95 else 0}f} times"
     return f"{band} risk: the glaucoma probability of {shown} is {how_far} the referral threshold of {limit}"
 
 
