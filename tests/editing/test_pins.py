@@ -1,4 +1,5 @@
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -109,3 +110,16 @@ def test_a_pin_beside_an_earlier_one_replaces_it():
 def test_a_disc_that_pins_cannot_make_is_refused(right):
     with pytest.raises(CupolaError, match="draw the disc"):
         solved(50, Pin("disc", GRID.pole[0] + right, GRID.pole[1], side_degrees=0))
+
+
+def test_a_cup_dragged_to_the_discs_edge_marks_a_notch():
+    disc, cup = solved(58, pin("cup", 90, DISC))
+    assert cup[90] == pytest.approx(DISC, abs=0.5) and disc == pytest.approx(DISC, abs=0.1)
+    assert cup[[0, 180, 270]] == pytest.approx(58, abs=1) and cup[[45, 135]].max() < 63
+
+
+def test_a_long_drag_resizes_the_outline_unless_it_is_local():
+    long = pin("cup", 90, 75)
+    assert solved(45, long)[1][[0, 180]].min() > 55
+    cup = solved(45, replace(long, local=True), pin("cup", 270, 47))[1]
+    assert cup[90] == pytest.approx(75, abs=0.5) and cup[[0, 180]] == pytest.approx(45, abs=1.5)

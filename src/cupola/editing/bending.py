@@ -15,6 +15,10 @@ REACH = 0.4
 """How far round the outline a small drag is felt, in radians. With `GROWTH`, chosen by simulation on `train` rows."""
 GROWTH = 4.0
 """A drag as long as the outline's radius is felt this many times further again, so a pin alone makes a round cup."""
+LOCAL_REACH = 0.35
+"""The same for a local drag, however long it is. A notch is then about two clock hours wide at half its depth."""
+NOTCH = (0.85, 0.95)
+"""A cup that is dragged this near to the disc's edge, as shares of its radius, marks a notch: the drag turns local."""
 SAME_PLACE = np.radians(12)
 """A pin replaces any earlier one within this angle of it."""
 FRONT_SHARE = 0.4
@@ -29,19 +33,22 @@ class Pin:
     """A point that a boundary must pass through, in pixels of the upright original.
 
     `side_degrees` says which side of the outline was dragged there, clockwise from 3 o'clock. It matters when a side
-    is dragged near or past the outline's middle; without it, the nearest side is meant.
+    is dragged near or past the outline's middle; without it, the nearest side is meant. A `local` pin bends only the
+    arc beside it, however far it was dragged.
     """
 
     boundary: Literal["disc", "cup"]
     x: float
     y: float
     side_degrees: float | None = None
+    local: bool = False
 
 
-def bend(outline: Array, seed: Point, pins: Sequence[Pin]) -> tuple[Array, list[Pin]]:
+def bend(outline: Array, seed: Point, pins: Sequence[Pin], disc: Array | None = None) -> tuple[Array, list[Pin]]:
     """The outline through the pins, and the pins that no later one replaced. An outline of zero grows from `seed`.
 
     The pins are taken in order. Each multiplies the radii by the Gaussian-process curve that meets it and those before.
+    `disc` is given with a cup.
     """
     bent = outline
     for count, pin in enumerate(pins, 1):
@@ -50,16 +57,28 @@ def bend(outline: Array, seed: Point, pins: Sequence[Pin]) -> tuple[Array, list[
         angles, wanted = np.angle(offsets), np.maximum(abs(offsets), LEAST_RADIUS_PX)
         apart = _chord(angles[:, None] - angles)
         if (replaced := np.triu(apart < SAME_PLACE, 1).any(axis=1)).any():
-            return bend(outline, seed, [kept for n, kept in enumerate(pins) if n >= count or not replaced[n]])
+            return bend(outline, seed, [kept for n, kept in enumerate(pins) if n >= count or not replaced[n]], disc)
         largest = sizes.max()
         present = np.interp(angles, ANGLES, sizes, period=2 * np.pi)
         length = REACH * (1 + GROWTH * abs(wanted[-1] - present[-1]) / sizes.mean())
+        if area(bent):
+            length += (LOCAL_REACH - length) * _locality(pin, disc)
         weights = np.linalg.solve(_likeness(apart / length), np.log(wanted / present))
         sizes = sizes * np.exp(_likeness(_chord(ANGLES[:, None] - angles) / length) @ weights)
         # Between pins that contradict each other the curve can swing without bound.
         sizes = np.minimum(sizes, 2 * max(wanted.max(), largest))
         bent = ray_directions(RAYS) * sizes[:, None] + centre
     return bent, list(pins)
+
+
+def _locality(pin: Pin, disc: Array | None) -> float:
+    """From 0 to 1."""
+    if pin.local or disc is None:
+        return float(pin.local)
+    centre = centroid(disc)
+    offset = complex(pin.x, pin.y) - complex(*centre)
+    edge = np.interp(np.angle(offset), ANGLES, radii(disc, centre, RAYS), period=2 * np.pi)
+    return float(np.interp(abs(offset) / max(edge, LEAST_RADIUS_PX), NOTCH, (0, 1)))
 
 
 def _centred(outline: Array, seed: Point, pin: Pin) -> tuple[Point, Array]:

@@ -63,9 +63,11 @@ def bend_pinned(found: Outlines, pins: Sequence[Pin]) -> tuple[Outlines, list[Pi
 
 
 def _bent(found: Outlines, pole: Point, pins: Sequence[Pin]) -> tuple[dict[str, Array], dict[str, list[Pin]]]:
-    bent, held = {}, {}
+    bent: dict[str, Array] = {}
+    held = {}
     for part in ("disc", "cup"):
-        bent[part], held[part] = bend(getattr(found, part), pole, [pin for pin in pins if pin.boundary == part])
+        own = [pin for pin in pins if pin.boundary == part]
+        bent[part], held[part] = bend(getattr(found, part), pole, own, bent.get("disc"))
     return bent, held
 
 
