@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from cupola.batch.details import forget_overruled
 from cupola.batch.store import Store
 from cupola.errors import CupolaError
 from cupola.export.tables import write_tables
@@ -93,7 +94,8 @@ def remove(store: Store, removal: Removal) -> None:
             _delete_unclaimed(store)
             for patient, issuer in removal.patients:
                 sql = "DELETE FROM restatements WHERE patient = ? AND (?2 IS NULL OR coalesce(issuer, 'none') = ?2)"
-                database.query(sql, [patient, issuer])
+                for id in set(database.ids(f"{sql} RETURNING photograph", [patient, issuer])):
+                    forget_overruled(store, id, patient)
             database.remember(UNFINISHED, True)
         finish_removal(store)
 

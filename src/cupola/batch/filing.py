@@ -10,7 +10,6 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from datetime import UTC, datetime
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -19,7 +18,7 @@ from cupola.batch.store import Store
 from cupola.batch.tasks import Analysed, Content
 from cupola.results.places import as_path, name_of, note_place, output_stem, size_in, stamp
 from cupola.results.records import Entry, add_analysis, read_entries
-from cupola.results.statements import Statements, contradicted
+from cupola.results.statements import Statements, contradicted, note_restatement
 
 
 @dataclass(frozen=True)
@@ -88,7 +87,7 @@ class Filing:
     def same_name(self, arrival: Arrival, digest: str | None) -> Known | None:
         stated = arrival.statements.in_force
         rows = self.database.query(f"{KNOWN} WHERE content_hash = ? AND name = ?", [digest, name_of(arrival.path)])
-        fitting = [row for row in map(Known._make, rows) if not contradicted(row.statements.in_force, stated)]
+        fitting = [row for row in map(Known._make, rows) if not row.statements.against(stated)]
         fitting = [row for row in fitting if not (self._stays(row) and _other_cells(row, arrival))]
         return max(fitting, key=lambda row: (not self._stays(row), *self._fit(row, arrival)), default=None)
 
@@ -100,7 +99,7 @@ class Filing:
     def renamed(self, arrival: Arrival, strays: list[Known]) -> Known | None:
         """Takes its choice out of `strays`. Swapping two files' names is how people put the eyes right."""
         stated = arrival.statements.in_force
-        fitting = [row for row in strays if contradicted(row.statements.in_force, stated) <= {"eye"}]
+        fitting = [row for row in strays if row.statements.against(stated) <= {"eye"}]
         if chosen := max(fitting, key=lambda row: self._fit(row, arrival), default=None):
             strays.remove(chosen)
         return chosen
@@ -126,9 +125,7 @@ class Filing:
             self.counts["moved"] += 1
         if differing := contradicted(before, after.statements.in_force):
             self.counts["refiled"] += "patient" in differing
-            time = datetime.now(UTC).isoformat("T", "seconds")
-            values = [known.id, time, before.patient, before.issuer, before.date, before.eye]
-            self.database.query("INSERT INTO restatements VALUES (?, ?, ?, ?, ?, ?)", values)
+            note_restatement(self.database, known.id, before)
         sql = "UPDATE photographs SET statements = ?, columns = ?, listed = ?, asked = ?, bytes = coalesce(?, bytes)"
         self.database.query(f"{sql} WHERE id = ?", [*after[3:], size_in(arrival.stamp), known.id])
         self._changed.add(known.id)

@@ -119,7 +119,8 @@ class Store:
 
         `order` is a field of Summary, "doubt" (the interval's width), "visit" or "ungradable" (those first), and goes
         with `descending`, `limit` and `offset`. `search` keeps the rows with a text in their patient or path, and
-        `reviewed=True` those with a verdict. Any field keeps the rows that have its value, as in ``refer=True``.
+        `reviewed=True` those with a verdict, or `graded_by` one person's. `find` is as `search`, without folders or
+        accents. Any field keeps the rows that have its value, as in ``refer=True``.
         """
         return summaries.read(self.database, summaries.ids(self.database, **only))
 
@@ -156,9 +157,7 @@ class Store:
         DIR follow when `export.tables.refresh` is called.
         """
         with self.database.transaction():
-            record = next(self._records([seen.id]), None)
-            if record is None or record.tag != seen.tag:
-                raise ConflictError("this photograph's result has been changed since you opened it")
+            record = self.unchanged(seen)
             if drawing := opinion.drawing:
                 disc = replace(drawing.disc, author=opinion.reviewer)
                 disc = add_disc(self.database, record.id, disc, encode(drawing.geometry))
@@ -180,6 +179,13 @@ class Store:
             return differs
 
     # The rest is for the code that fills the store.
+
+    def unchanged(self, seen: Record) -> Record:
+        """The record as it now is. Raises ConflictError if that is not what a person saw."""
+        record = next(self._records([seen.id]), None)
+        if record is None or record.tag != seen.tag:
+            raise ConflictError("this photograph's result has been changed since you opened it")
+        return record
 
     def changed(self, ids: Iterable[int]) -> None:
         """Call this in the transaction that changes anything about these photographs."""

@@ -13,9 +13,9 @@ from cupola.screening.readings import standing
 from cupola.screening.summary import Summary, rounded
 
 OF_PHOTOGRAPH = ("path", "patient", "issuer", "date", "eye", "automatic_refer", "outcome", "disputed")
-OF_READING = ("reviewer", "time", "verdict", "cause", "note", "settles", "revision", "serial")
+OF_READING = ("reviewer", "time", "verdict", "cause", "note", "settles", "masked", "revision", "serial")
 COLUMNS = (
-    *("reviewer", "time", "verdict", "decision", "cause", "note", "settles", "current", "drawn_vcdr"),
+    *("reviewer", "time", "verdict", "decision", "cause", "note", "settles", "masked", "current", "drawn_vcdr"),
     *("seen_status", "seen_refer", "seen_vcdr", "seen_grounds", "seen_model_version"),
     *OF_PHOTOGRAPH,
     *("sha256", "photograph", "revision", "serial"),

@@ -3,6 +3,7 @@
 import re
 from datetime import date
 
+from cupola.errors import CupolaError
 from cupola.io.tables import Row, Table
 
 MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
@@ -35,14 +36,26 @@ def read_dates(table: Table, name: str) -> dict[str, str]:
     return {cell: found[min(orders)] for cell, found in readings.items()}
 
 
+def read_date(text: str) -> str:
+    """The same for one date that a person has typed, with no column to settle the order of day and month."""
+    meanings = sorted(set(_meanings(text, text).values()))
+    if len(meanings) != 1:
+        problem = f"may be {' or '.join(meanings)}" if meanings else "is not a date"
+        raise CupolaError(f"{text!r} {problem}; {ADVICE}")
+    return meanings[0]
+
+
 def _readings(row: Row, name: str) -> dict[str, str]:
+    if SPREADSHEET_DAY.fullmatch(TIME.sub("", row.cells[name])):
+        raise row.error(name, f"looks like a spreadsheet's day number; format the column as dates, and {ADVICE}")
+    return _meanings(row.cells[name], row.identifier(name))
+
+
+def _meanings(cell: str, as_a_name: str | None) -> dict[str, str]:
     """The date under each order of day and month that gives one."""
-    cell = row.cells[name]
     text = WEEKDAY_OR_ORDINAL.sub("", TIME.sub("", cell).lower())
     parts = re.findall(r"\d+|[a-z]+", text)
     months = [part for part in parts if part[:3] in MONTHS]
-    if SPREADSHEET_DAY.fullmatch(text):
-        raise row.error(name, f"looks like a spreadsheet's day number; format the column as dates, and {ADVICE}")
     if numeric := NUMERIC.fullmatch(text):
         first, mark, second, year = numeric.groups()
         # Nobody puts the month first between dots.
@@ -57,7 +70,7 @@ def _readings(row: Row, name: str) -> dict[str, str]:
         day, year = numbers[::-1] if len(numbers[0]) == 4 else numbers
         meaning = _iso(year, str(MONTHS.index(months[0][:3]) + 1), day)
     else:
-        meaning = row.identifier(name)
+        meaning = as_a_name
     return dict.fromkeys(("day first", "month first"), meaning) if meaning else {}
 
 

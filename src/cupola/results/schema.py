@@ -24,9 +24,10 @@ FORMAT_2 = (
     "CREATE TABLE geometry (disc INTEGER PRIMARY KEY, facts TEXT NOT NULL)",
     "CREATE TABLE readings (id INTEGER PRIMARY KEY, photograph INTEGER NOT NULL, facts TEXT NOT NULL)",
     "CREATE INDEX readings_of ON readings (photograph)",
-    # Whose a photograph was said to be, each time that was overwritten.
+    # Whose a photograph was said to be, each time that was overwritten, and by whom if by a person.
     """CREATE TABLE restatements (
-        photograph INTEGER NOT NULL, time TEXT NOT NULL, patient TEXT, issuer TEXT, date TEXT, eye TEXT)""",
+        photograph INTEGER NOT NULL, time TEXT NOT NULL, patient TEXT, issuer TEXT, date TEXT, eye TEXT,
+        author TEXT)""",
     "CREATE INDEX restatements_of ON restatements (photograph)",
 )
 

@@ -7,12 +7,13 @@ gets other fields or `RULES` another number.
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
+from unicodedata import combining, normalize
 
 from cupola.io.statements import plain_name
 from cupola.results.database import Database, pages
-from cupola.results.places import as_text
+from cupola.results.places import as_text, name_of
 from cupola.results.records import Entry, measure_again, read_entries
-from cupola.screening.readings import Ruling
+from cupola.screening.readings import Ruling, same_person
 from cupola.screening.summary import Summary, summarise
 from cupola.screening.visits import Visit, people, visit_of
 
@@ -47,6 +48,8 @@ INDEXES = (
     f"patient IS NULL, patient, date, path, id, {FILTERED}",
     f"status = 'ok', status = 'error', patient IS NULL, patient, date, path, id, {FILTERED}",
     f"words, {FILTERED}",
+    f"names, {FILTERED}",
+    "graders",
 )
 
 VERSION = [RULES, *FIELDS, *INDEXES]
@@ -73,7 +76,7 @@ NOTICES = {
 def rebuild(database: Database) -> None:
     with database.transaction():
         database.query("DROP TABLE IF EXISTS summaries")
-        columns = ", ".join([*FIELDS[1:], "content_hash", "maker", "replaced", "words"])
+        columns = ", ".join([*FIELDS[1:], "content_hash", "maker", "replaced", "words", "names", "graders"])
         database.query(f"CREATE TABLE summaries (id INTEGER PRIMARY KEY, {columns})")
         for page in pages(database.ids("SELECT id FROM photographs")):
             _put(database, read_entries(database, page))
@@ -108,9 +111,10 @@ def _put(database: Database, entries: Iterable[Entry]) -> list[Summary]:
         cells = [*row, entry.content_hash if row.status != "error" else None, " ".join(entry.result.analysis.maker)]
         cells[RULINGS] = json.dumps(row.rulings) if row.rulings else None
         words = searchable(f"{row.patient or ''} {row.path}")
-        database.query(
-            f"INSERT INTO summaries VALUES ({'?, ' * len(cells)}{replaced}, ?)", [*cells, entry.place, entry.id, words]
-        )
+        names = _lines(findable(row.patient or ""), findable(as_text(name_of(entry.place))))
+        graders = _lines(*(same_person(one.reviewer) for one in entry.result.readings if one.verdict))
+        values = [*cells, entry.place, entry.id, words, names, graders]
+        database.query(f"INSERT INTO summaries VALUES ({'?, ' * len(cells)}{replaced}, ?, ?, ?)", values)
         wanted = entry.to_draw
         if entry.drawn != wanted:
             settled = (entry.drawn == AS_FOUND and wanted) or (
@@ -132,6 +136,15 @@ def _mark(database: Database, histories: Iterable[list[Visit]]) -> None:
 
 def searchable(text: str) -> str:
     return (plain_name(text) or "").casefold()
+
+
+def findable(text: str) -> str:
+    return "".join(letter for letter in normalize("NFKD", searchable(text)) if not combining(letter))
+
+
+def _lines(*texts: str) -> str:
+    """Each between two line ends, which none of them can hold, so that a whole one can be looked for."""
+    return "\n".join(["", *texts, ""])
 
 
 def read(database: Database, wanted: Sequence[int]) -> Iterator[Summary]:
@@ -182,7 +195,7 @@ def ids(
     if order not in ORDERS:
         raise ValueError(f"not a field of Summary: {order}")
     where, values = _where(**only)
-    if only.get("search"):
+    if only.get("search") or only.get("find"):
         # The search runs once through its own index. The plus keeps the order's index in charge.
         where = f"+id IN (SELECT id FROM summaries WHERE {where})"
     by = ORDERS[order].format("DESC" if descending else "ASC")
@@ -190,15 +203,40 @@ def ids(
     return database.ids(sql, [*values, limit, offset])
 
 
+def unreferred(database: Database) -> list[tuple[int, str]]:
+    """The id and content of each graded photograph that is not referred, or was not until a person read it."""
+    passed = "outcome = 'no referral' OR (NOT automatic_refer AND (confirmed OR verdict = 'cannot_grade'))"
+    return database.query(f"SELECT id, content_hash FROM summaries WHERE {passed}")
+
+
 def count(database: Database, **only: Any) -> int:
     where, values = _where(**only)
     return int(database.value(f"SELECT count(*) FROM summaries WHERE {where}", values))
 
 
-def _where(*, search: str = "", reviewed: bool = False, **equal: Any) -> tuple[str, list[Any]]:
+def _where(
+    *,
+    search: str = "",
+    find: str = "",
+    called: str = "",
+    reviewed: bool = False,
+    ruled: bool = False,
+    graded_by: str | None = None,
+    least_graders: int = 0,
+    **equal: Any,
+) -> tuple[str, list[Any]]:
     if unknown := equal.keys() - FIELDS:
         raise ValueError(f"not a field of Summary: {', '.join(unknown)}")
     terms = {f"{name} IS ?": value for name, value in equal.items()}
     if wanted := searchable(search):
         terms["instr(words, ?)"] = wanted
-    return " AND ".join([*terms, "verdict IS NOT NULL" if reviewed else "1"]), list(terms.values())
+    if wanted := findable(find):
+        terms["instr(names, ?)"] = wanted
+    if called:
+        terms["instr(names, ?) = 1"] = _lines(findable(called))
+    if graded_by is not None:
+        terms["instr(graders, ?)"] = _lines(same_person(graded_by))
+    if least_graders:
+        terms["length(graders) - length(replace(graders, char(10), '')) > ?"] = least_graders
+    present = [f"{name} IS NOT NULL" for name, asked in (("verdict", reviewed), ("rulings", ruled)) if asked]
+    return " AND ".join([*terms, *present, "1"]), list(terms.values())

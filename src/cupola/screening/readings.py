@@ -46,6 +46,8 @@ class Reading:
     """The serial of the reading that gave the verdict, which a later note carries on."""
     settles: bool = False
     """The verdict takes the place of all that were given before it."""
+    masked: bool = False
+    """The verdict was given without sight of the result in `seen`, or of anyone else's."""
     disc: Disc | None = None
     """The person's own outlines."""
     drawn: int = 0

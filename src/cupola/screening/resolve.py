@@ -13,6 +13,7 @@ from cupola.screening.readings import Reading, Ruling, Stance, standing
 
 REFERRED = "referred by the reviewer"
 DISPUTED = "the graders disagree"
+UNSEEN = "the method refers this eye, and one masked grader does not"
 OVERTAKEN = "the method would now refer this eye, but it was accepted as not referred, and that decision stands"
 LAPSED = "its earlier review was of another file or result, and is not used"
 
@@ -82,7 +83,9 @@ def resolve(analyses: Sequence[StoredAnalysis], readings: Sequence[Reading], pol
     current = [one for one in verdicts if not one.signs or one.seen.disc is result.disc]
     current.sort(key=lambda one: (one.verdict == "accept", one.decided))
     stances = {one.stance for one in verdicts}
-    if _outlines_refer(result, said, current, settled):
+    # One person who never saw the referral has not overruled it. It stands, in dispute, until a second verdict.
+    unseen = bool(result.refer) and [(one.masked, one.stance) for one in verdicts] == [(True, "no_referral")]
+    if unseen or _outlines_refer(result, said, current, settled):
         stances.add("refer")
 
     ungraded = next((one for one in current if one.stance == "cannot_grade"), None)
@@ -106,7 +109,7 @@ def resolve(analyses: Sequence[StoredAnalysis], readings: Sequence[Reading], pol
         signature=next(iter(accepting), None),
         readings=tuple(said),
         rulings=rulings,
-        warnings=(*result.warnings, DISPUTED) if disputed else result.warnings,
+        warnings=(*result.warnings, UNSEEN if unseen else DISPUTED) if disputed else result.warnings,
     )
 
 

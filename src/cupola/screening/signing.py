@@ -36,6 +36,10 @@ class Opinion:
     drops_outlines: bool = False
     """Withdraws the person's earlier outlines."""
     settles: bool = False
+    masked: bool = False
+    """The person has been shown the picture alone."""
+    visit_masked: bool = False
+    """They have not been shown the visit's own grounds for referral, so they do not rule on them."""
     restores: int | None = None
     """Undo: the revision of one of the person's own readings, to stand again as it was. 0 is for none of them."""
 
@@ -52,6 +56,7 @@ def sign(
     """`grounds` are the visit's own, as they were shown. Raises CupolaError for an opinion that makes no sense."""
     shown, own = resolve(analyses, readings, policy), reading_by(opinion.reviewer, readings)
     _check(opinion, shown)
+    grounds = {} if opinion.visit_masked else grounds
     now: dict[str, Any] = {"serial": serial, "revision": len(readings) + 1, "reviewer": opinion.reviewer}
     now["time"] = datetime.now(UTC).isoformat("T", "seconds")
     blank = Reading(**now, seen=_seen(shown, grounds), decided=serial)
@@ -81,6 +86,7 @@ def sign(
         # What the person has overruled is no longer shown, and stays overruled.
         grounds = {**own.seen.grounds, **grounds}
     reading = replace(reading, verdict=opinion.verdict, cause=opinion.cause, seen=_seen(shown, grounds))
+    reading = replace(reading, masked=opinion.masked and opinion.verdict is not None)
     if own and own.settles and opinion.verdict and not opinion.settles and not _answered(own, readings):
         # A settler's second thoughts do not bring back the verdicts that they settled.
         return replace(reading, settles=True)

@@ -51,6 +51,11 @@ class Summary(NamedTuple):
     visit_referral: str | None = None
     """The visit's own grounds for referral, in words."""
 
+    @property
+    def own_outcome(self) -> Outcome:
+        """Whatever its visit's is."""
+        return "refer" if self.refer else "no referral" if self.status == "ok" else "retake"
+
 
 def summarise(result: Result, automatic: Result, stated: Stated, **where: Any) -> Summary:
     """`where` gives the id, the path and the place in the manifests."""

@@ -57,8 +57,7 @@ class Visit:
     def marked(self, row: Summary) -> Summary:
         """One of the visit's photographs, with what the visit means for it."""
         referral = "; ".join(ground.words for ground in self.grounds.values()) or None
-        graded = row.status == "ok"
-        outcome: Outcome = "refer" if row.refer or (referral and graded) else "no referral" if graded else "retake"
+        outcome: Outcome = "refer" if referral and row.status == "ok" else row.own_outcome
         return row._replace(outcome=outcome, visit_outcome=self.outcome, visit_referral=referral)
 
 
