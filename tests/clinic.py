@@ -59,8 +59,8 @@ def drawn(vcdr, centre=CENTRE):
     return {"drawn": "both", "pins": pins}
 
 
-def client_for(store):
-    app = create_app(store, token="a-token", reviewer="AB")
+def client_for(store, **options):
+    app = create_app(store, token="a-token", reviewer="AB", **options)
     return TestClient(app, "http://127.0.0.1:8000", headers={"Authorization": "Bearer a-token"})
 
 

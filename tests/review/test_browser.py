@@ -8,29 +8,19 @@ import time
 
 import numpy as np
 import pytest
+from desks import DROP
 from playwright.sync_api import expect
-from programs import chromium, review_server, watched_page
+from programs import review_server, watched_page
 from runs import CENTRE, RADIUS, add_known, circles, empty_store, known_analysis, say, small_jpeg
 from shapes import ellipse
+from tabs import ChromiumTab
 from typer.testing import CliRunner
 
 from cupola.batch.store import Store
 from cupola.cli import app
 
 MARKUP = "<img src=x onerror=alert(1)>"
-DROP = """([name, bytes]) => {
-    const dataTransfer = new DataTransfer();
-    dataTransfer.items.add(new File([new Uint8Array(bytes)], name));
-    for (const type of ["dragover", "drop"])
-        document.body.dispatchEvent(new DragEvent(type, {dataTransfer, bubbles: true}));
-}"""
 expect.set_options(timeout=60_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
 
 
 @pytest.fixture
@@ -46,7 +36,7 @@ def served(tmp_path_factory):
         for number, vcdr in enumerate([0.5, 0.45, 0.4, "no optic disc in view", 0.3, 0.25], 1):
             add_known(store, f"{number}.jpg", known_analysis(vcdr, patient=MARKUP if number == 1 else None))
         (store.folder.parent / "6.jpg").unlink()
-        for number in range(150):
+        for number in range(3):
             add_known(store, f"more {number}.jpg", known_analysis(0.1))
         with review_server(store.folder, "--reviewer", "AB") as address:
             yield store, address
@@ -54,7 +44,11 @@ def served(tmp_path_factory):
 
 def show(page, address, id):
     page.goto(f"{address}#{id}")
-    expect(page.locator("body")).not_to_have_class("loading")
+    seen(page, id)
+
+
+def seen(page, id):
+    expect(page.locator(f"body:not(.loading) #sheet[href*='/photographs/{id}/']")).to_be_attached()
 
 
 def on_screen(page, point):
@@ -83,8 +77,9 @@ def test_upload_correct_refer_and_find_it_all_after_a_kill_and_a_new_analysis(tm
 
     with review_server(folder, "--reviewer", "Zoë", stop=signal.SIGKILL) as address, Store(folder) as store:
         show(page, address, 1)
-        page.evaluate(DROP, ["dropped.jpg", list(small_jpeg())])
-        expect(page.locator("#title")).to_have_text("dropped.jpg")
+        ChromiumTab(page).run(DROP, "dropped.jpg", list(small_jpeg()))
+        page.keyboard.press("Enter")
+        seen(page, 2)
         automatic = store.record(2).automatic
         disc, cup = automatic.outlines.disc, automatic.outlines.cup
         low = cup[cup[:, 1].argmax()] if len(cup) else (automatic.measurements.disc_x, automatic.measurements.disc_y)
@@ -122,12 +117,12 @@ def test_verdicts_by_keyboard_move_down_the_list_and_reach_the_table(served, pag
     expect(page.locator("#title")).to_have_text(MARKUP)
     expect(page.locator("#list .name").first).to_have_text(MARKUP)
     page.keyboard.press("a")
-    expect(page.locator("#title")).to_have_text("2.jpg")
+    seen(page, 2)
     page.keyboard.press("c")
     page.keyboard.press("3")
-    expect(page.locator("#title")).to_have_text("3.jpg")
+    seen(page, 3)
     page.keyboard.press("k")
-    expect(page.locator("#outcome")).to_have_text("Ungradable")
+    expect(page.locator("#outcome-words")).to_have_text("Ungradable")
     for _ in range(600):
         if table_row(store.folder, "/2.jpg").get("verdict"):
             break
@@ -136,20 +131,6 @@ def test_verdicts_by_keyboard_move_down_the_list_and_reach_the_table(served, pag
     assert "media opacity" in table_row(store.folder, "/2.jpg")["reason"]
     page.keyboard.press("z")
     expect(page.locator("#vcdr")).to_have_text("0.45")
-
-
-def test_a_second_tab_cannot_overwrite_the_first(served, browser, page):
-    store, address = served
-    with watched_page(browser) as other:
-        show(page, address, 3)
-        show(other, address, 3)
-        page.keyboard.press("r")
-        expect(page.locator("#title")).not_to_have_text("3.jpg")
-        other.keyboard.press("a")
-        expect(other.locator("#conflict")).to_contain_text("changed since you opened it")
-        other.click("#conflict button")
-        expect(other.locator("#signature")).to_contain_text("Referred")
-    assert [reading.verdict for reading in store.record(3).readings] == ["refer"]
 
 
 def test_a_second_grader_overrules_with_a_cause_and_takes_over_nothing_of_the_first(served, page):
@@ -161,7 +142,7 @@ def test_a_second_grader_overrules_with_a_cause_and_takes_over_nothing_of_the_fi
     page.keyboard.press("v")
     page.keyboard.press("1")
     expect(page.locator("#title")).not_to_have_text("more 1.jpg")
-    page.goto(f"{address}#8")
+    show(page, address, 8)
     expect(page.locator("#signature")).to_contain_text("Not referred (large cup with a healthy rim) by AB")
     expect(page.locator("#outcome-words")).to_have_text("Refer")
     expect(page.locator("#findings")).to_contain_text("The graders disagree")
@@ -171,19 +152,16 @@ def test_a_second_grader_overrules_with_a_cause_and_takes_over_nothing_of_the_fi
     expect(page.locator("#findings")).not_to_contain_text("The graders disagree")
 
 
-def test_a_note_outlasts_a_save_that_failed(served, page):
+def test_a_cause_and_a_note_of_ones_own_are_kept_as_text_under_the_name_on_the_page(served, page):
     store, address = served
     show(page, address, 7)
-    page.fill("#reviewer", "")
-    page.fill("#note", MARKUP)
-    page.keyboard.press("Enter")
-    expect(page.locator("#toast")).to_contain_text("Not saved")
     page.fill("#reviewer", "CD")
+    page.fill("#note", MARKUP)
     page.click("[data-command=cannotGrade]")
     page.fill("#cannot_grade input", "lashes, 1 or 2")
     page.keyboard.press("Enter")
     expect(page.locator("#toast")).to_contain_text("Cannot grade")
-    [review] = store.record(7).readings
+    [review] = store.record(7).result.readings
     assert (review.reviewer, review.note, review.cause) == ("CD", MARKUP, "lashes, 1 or 2")
 
 
@@ -235,15 +213,6 @@ def test_a_missing_file_is_named_and_takes_no_verdict(served, page):
     expect(page.locator("#blank")).to_contain_text("no longer where it was analysed")
     expect(page.locator("[data-command=accept]")).to_be_disabled()
     assert page.get_attribute("#disc", "d") == ""
-
-
-def test_the_worklist_grows_as_it_is_scrolled_and_filters(served, page):
-    show(page, served[1], 1)
-    expect(page.locator("#list li")).to_have_count(100)
-    page.locator("#list-end").scroll_into_view_if_needed()
-    expect(page.locator("#list li")).to_have_count(156)
-    page.fill("[name=search]", "more 14")
-    expect(page.locator("#list-count")).to_have_text("11 photographs")
 
 
 def test_a_port_in_use_gets_a_plain_message(served):

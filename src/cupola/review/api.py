@@ -6,21 +6,44 @@ import cv2
 import numpy as np
 from fastapi import APIRouter, BackgroundTasks, Depends, Form, HTTPException, Path, Query, Request, Response, UploadFile
 from fastapi.security import HTTPBearer
+from pydantic import Field
 
-from cupola.errors import CupolaError
 from cupola.io.pictures import encode_jpeg
-from cupola.io.statements import from_option, merged, plain_name, spreadsheet_damage
+from cupola.io.statements import from_option, merged
 from cupola.measures.rim import Eye
 from cupola.photograph import Stated
 from cupola.render.views import depth_under, whole_picture
 from cupola.results.places import SourceError
 from cupola.results.records import Record
-from cupola.review.desk import Desk, OutcomeFilter, Sort, StateFilter
-from cupola.review.schema import AnalysisView, Correction, Depth, NewReview, Page, Photo, Progress, SavedReview
+from cupola.review.desk import Desk
+from cupola.review.lists import OutcomeFilter, Selection, Sort, StateFilter
+from cupola.review.schema import (
+    AnalysisView,
+    Correction,
+    Depth,
+    Details,
+    NewDetails,
+    NewReview,
+    News,
+    Page,
+    Photo,
+    Present,
+    Progress,
+    SavedReview,
+    Uploaded,
+    Worklist,
+)
+from cupola.review.views import told
 
 LONGEST_SIDE = 4096
 JPEG_QUALITY = 95
 LARGEST_ID = 2**63 - 1
+STATES = (
+    "`waiting` has no verdict yet, `sample` is the quality sample, and `second` is the referrals and the sample that "
+    "have fewer than two verdicts and none by the `reviewer`."
+)
+
+Id = Annotated[int, Field(ge=0, le=LARGEST_ID)]
 
 
 async def _desk(request: Request) -> Desk:
@@ -44,14 +67,23 @@ def _stated(
     eye: Annotated[Eye | None, Form(description="Wins over the inferred eye.")] = None,
     um_per_pixel: Annotated[float | None, Form(description="The scale, for results in millimetres.")] = None,
 ) -> Stated:
-    patient, date = plain_name(patient), plain_name(date)
-    for text in filter(None, (patient, date)):
-        if damage := spreadsheet_damage(text):
-            raise CupolaError(f"{text!r} {damage}")
-    return merged(Stated(patient=patient, date=date, eye=eye), from_option(um_per_pixel))
+    details = Details(patient=patient, date=date, eye=eye)
+    return merged(Stated(**details.model_dump()), from_option(um_per_pixel))
+
+
+def _selection(
+    sort: Annotated[Sort, Query(description="`doubt` is the width of the vCDR's interval.")] = "risk",
+    outcome: OutcomeFilter = "any",
+    state: Annotated[StateFilter, Query(description=STATES)] = "any",
+    search: Annotated[str, Query(description="Part of a patient's ID or of a path.")] = "",
+    find: Annotated[str, Query(description="Part of a patient's ID or of a file's name, whatever its accents.")] = "",
+    reviewer: Annotated[str, Query(description="Who the list is for.")] = "",
+) -> Selection:
+    return Selection(sort=sort, outcome=outcome, state=state, search=search, find=find, reviewer=reviewer)
 
 
 TheRecord = Annotated[Record, Depends(_record)]
+TheSelection = Annotated[Selection, Depends(_selection)]
 WhatIsStated = Annotated[Stated, Depends(_stated)]
 
 # The guard checks the token; the dependency only puts the scheme into the OpenAPI document.
@@ -65,23 +97,29 @@ def analyze_a_photograph(desk: TheDesk, file: UploadFile, stated: WhatIsStated) 
 
 
 @router.post("/photographs", status_code=201)
-def add_a_photograph(desk: TheDesk, file: UploadFile, stated: WhatIsStated) -> Photo:
+def add_a_photograph(desk: TheDesk, file: UploadFile, stated: WhatIsStated) -> Uploaded:
     """Analyse a file and add it to the run. Sending the same file and fields again gives the same photograph."""
-    return desk.photo(desk.store.record(desk.add(file.filename or "", file.file.read(), stated)))
+    id, added = desk.add(file.filename or "", file.file.read(), stated)
+    return Uploaded(**dict(desk.photo(desk.store.record(id))), added=added)
 
 
 @router.get("/photographs")
 def list_the_photographs(
     desk: TheDesk,
-    sort: Annotated[Sort, Query(description="`doubt` is the width of the vCDR's interval.")] = "risk",
-    outcome: OutcomeFilter = "any",
-    state: Annotated[StateFilter, Query(description="`waiting` has no verdict yet.")] = "any",
-    search: Annotated[str, Query(description="Part of a patient's ID or of a path.")] = "",
+    wanted: TheSelection,
     offset: Annotated[int, Query(ge=0, le=LARGEST_ID)] = 0,
     limit: Annotated[int, Query(ge=1, le=10_000)] = 100,
+    id: Annotated[tuple[Id, ...], Query(description="These photographs, in place of a selection.")] = (),
 ) -> Page:
     """One page of the worklist."""
-    return desk.worklist(sort=sort, outcome=outcome, state=state, search=search, offset=offset, limit=limit)
+    return desk.worklist(**vars(wanted), offset=offset, limit=limit, ids=id)
+
+
+@router.get("/worklist")
+def list_their_ids(desk: TheDesk, wanted: TheSelection) -> Worklist:
+    """The whole worklist at one moment, so that no row is missed while other graders change it."""
+    taken = [id for _, id in desk.presence.others(wanted.reviewer)]
+    return Worklist(ids=list(desk.lists.ids(wanted)), taken=taken)
 
 
 @router.get("/photographs/{id}")
@@ -111,8 +149,9 @@ def get_its_picture(
 
 
 @router.get("/photographs/{id}/depth")
-def get_its_depth(record: TheRecord) -> Depth:
+def get_its_depth(desk: TheDesk, record: TheRecord) -> Depth:
     """The estimated surface of the disc."""
+    desk.mask.refuse("the depth", [record.summary])
     depth = depth_under(record.analysis)
     if depth is None:
         raise HTTPException(404, "no depth was estimated for this disc")
@@ -132,13 +171,27 @@ def save_a_review(desk: TheDesk, record: TheRecord, review: NewReview) -> Photo:
     return desk.photo(desk.save(record, review))
 
 
+@router.put("/photographs/{id}/details")
+def put_its_details_right(desk: TheDesk, record: TheRecord, details: NewDetails) -> Photo:
+    """Correct the patient, date or eye. The photograph keeps its readings, and what was said before is kept too."""
+    return desk.photo(desk.correct_details(record, details))
+
+
 @router.get("/photographs/{id}/history")
-def get_its_history(record: TheRecord) -> list[SavedReview]:
+def get_its_history(desk: TheDesk, record: TheRecord) -> list[SavedReview]:
     """Every review that was saved, oldest first."""
-    return [SavedReview.of(reading) for reading in record.readings]
+    return told(record, record.readings, desk.mask)
 
 
 @router.get("/run")
 def get_the_progress(desk: TheDesk) -> Progress:
     """How much of the run has been reviewed."""
-    return Progress(photographs=desk.store.count(), with_verdict=desk.store.count(reviewed=True))
+    return desk.progress()
+
+
+@router.post("/presence")
+def say_what_is_open(desk: TheDesk, present: Present) -> News:
+    """Say which photograph a grader has open, and hear what has happened since."""
+    desk.presence.note(present.reviewer, present.photograph)
+    others = [name for name, id in desk.presence.others(present.reviewer) if id == present.photograph]
+    return News(**dict(desk.progress()), changes=desk.store.database.changes, also_open_to=others)

@@ -1,5 +1,7 @@
 """The web app: its pages, the API, and the guard in front of both."""
 
+import hashlib
+import os
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -19,6 +21,7 @@ from cupola.results.places import SourceError
 from cupola.review.api import TheRecord, router
 from cupola.review.desk import Desk
 from cupola.review.guard import MAX_UPLOAD_MB, TOO_LARGE, Guard
+from cupola.review.masking import MaskedError
 from cupola.review.schema import LONGEST_NOTE
 from cupola.screening.wording import RESEARCH_ONLY
 
@@ -32,6 +35,7 @@ CAUSES = {
         "artefact over the disc",
         "anomalous disc",
         "not a fundus photograph",
+        "the file is damaged or lost",
     ),
     "no_referral": (
         "large cup with a healthy rim",
@@ -39,13 +43,22 @@ CAUSES = {
         "tilted or myopic disc",
         "the discs differ in size",
         "already under care",
+        "no sign of glaucoma",
     ),
+}
+MASKED_CAUSES = CAUSES | {
+    "no_referral": ("no sign of glaucoma", "large cup with a healthy rim", "tilted or myopic disc"),
 }
 
 
-def create_app(store: Store, *, token: str, reviewer: str) -> FastAPI:
-    """`reviewer` is the name that the page starts with."""
-    desk = Desk(store)
+def desk_name(store: Store, masked_for: str | None) -> str:
+    """Tells one folder's page from another's, and a masked grader's from everyone else's, across restarts."""
+    return hashlib.sha256(os.fsencode(f"{store.folder} {masked_for}")).hexdigest()[:16]
+
+
+def create_app(store: Store, *, token: str, reviewer: str, masked: bool = False) -> FastAPI:
+    """`reviewer` is the name that the page starts with. A `masked` app serves that one grader."""
+    desk = Desk(store, masked_for=reviewer if masked else None)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
@@ -74,7 +87,8 @@ def create_app(store: Store, *, token: str, reviewer: str) -> FastAPI:
     @app.get("/", include_in_schema=False)
     def review_page() -> HTMLResponse:
         limits = {"max_upload_bytes": MAX_UPLOAD_MB * 1_000_000, "too_large": TOO_LARGE, "longest_note": LONGEST_NOTE}
-        return page("review.html", name=store.folder.name, reviewer=reviewer, causes=CAUSES, **limits)
+        whose = {"name": store.folder.name, "desk": desk_name(store, desk.mask.reviewer), "reviewer": reviewer}
+        return page("review.html", masked=masked, causes=MASKED_CAUSES if masked else CAUSES, **whose, **limits)
 
     @app.get("/docs", include_in_schema=False)
     def api_page(request: Request) -> HTMLResponse:
@@ -82,13 +96,15 @@ def create_app(store: Store, *, token: str, reviewer: str) -> FastAPI:
 
     @app.get("/photographs/{id}/sheet", include_in_schema=False)
     def sheet(record: TheRecord) -> HTMLResponse:
+        desk.mask.refuse("the report")
         return HTMLResponse(render_sheet(store, *store.history_of(record.summary)))
 
     return app
 
 
 async def _refused(_: Request, error: CupolaError) -> JSONResponse:
-    return JSONResponse({"detail": str(error)}, 409 if isinstance(error, ConflictError | SourceError) else 422)
+    status = 403 if isinstance(error, MaskedError) else 409 if isinstance(error, ConflictError | SourceError) else 422
+    return JSONResponse({"detail": str(error)}, status)
 
 
 async def _invalid(_: Request, error: RequestValidationError) -> JSONResponse:

@@ -2,14 +2,15 @@
 
 import hashlib
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from cupola.analysis import Analysis
+from cupola.batch.details import correct_details
 from cupola.batch.filing import Arrival
 from cupola.batch.store import ConflictError, Store
 from cupola.batch.tasks import Analysed, analyse_data
@@ -21,82 +22,48 @@ from cupola.io.writing import replacing
 from cupola.methods import load_method
 from cupola.photograph import Stated
 from cupola.pipeline import boundaries
+from cupola.results import summaries
 from cupola.results.codec import decode_geometry
 from cupola.results.folder import UPLOADS
-from cupola.results.places import SourceError, stamp
+from cupola.results.places import stamp
 from cupola.results.records import Record, read_geometry
 from cupola.results.setup import Setup
+from cupola.review.lists import Lists, Selection
+from cupola.review.masking import Mask
+from cupola.review.presence import Presence
 from cupola.review.refresher import Refresher
-from cupola.review.schema import AnalysisView, Correction, Listed, NewReview, Page, Photo, SavedReview
+from cupola.review.schema import Correction, Details, NewDetails, NewReview, Page, Photo, Progress
+from cupola.review.views import correction_in_force, photo_of
 from cupola.screening.analyses import Maker
-from cupola.screening.readings import reading_by
+from cupola.screening.readings import reading_by, same_person
 from cupola.screening.resolve import resolve
 from cupola.screening.signing import Drawing, Opinion
 
-Sort = Literal["risk", "doubt", "vcdr", "status", "name"]
-OutcomeFilter = Literal["any", "refer", "no_referral", "ungradable", "error"]
-StateFilter = Literal["any", "waiting", "reviewed", "corrected", "disputed"]
-
-ORDERS: dict[str, dict[str, Any]] = {
-    "risk": {"order": "glaucoma_probability", "descending": True},
-    "doubt": {"order": "doubt", "descending": True},
-    "vcdr": {"order": "vcdr", "descending": True},
-    "status": {"order": "ungradable"},
-    "name": {"order": "visit"},
-}
-FILTERS: dict[str, dict[str, Any]] = {
-    "any": {},
-    "refer": {"outcome": "refer"},
-    "no_referral": {"outcome": "no referral"},
-    "ungradable": {"status": "ungradable"},
-    "error": {"status": "error"},
-    "waiting": {"verdict": None},
-    "reviewed": {"reviewed": True},
-    "corrected": {"corrected": True},
-    "disputed": {"disputed": True},
-}
-MOST_OF_ONE_PERSON = 50
 OPEN_PHOTOGRAPHS = 16
 """How many photographs' CRF terms are kept, so that a drag need not read the file again."""
 
 
 class Desk:
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, *, masked_for: str | None = None) -> None:
         self.store = store
-        self.refresher = Refresher(store.folder)
+        self.mask, self.lists = Mask(store, masked_for), Lists(store, masked_for=masked_for)
+        self.presence, self.refresher = Presence(), Refresher(store.folder)
         self._corrector: Callable[[int, int], Corrector] = lru_cache(OPEN_PHOTOGRAPHS)(self._new_corrector)
 
-    def worklist(
-        self, *, sort: Sort, outcome: OutcomeFilter, state: StateFilter, search: str, offset: int, limit: int
-    ) -> Page:
-        only = FILTERS[outcome] | FILTERS[state] | {"search": search}
+    def worklist(self, *, offset: int, limit: int, ids: Sequence[int] = (), **wanted: Any) -> Page:
+        """`wanted` are the fields of a Selection, which `ids` take the place of."""
         with self.store.database.transaction(writes=False):
-            rows = self.store.summaries(**ORDERS[sort], offset=offset, limit=limit, **only)
-            return Page(total=self.store.count(**only), rows=[Listed.of(row) for row in rows])
+            total, ids = (None, ids) if ids else self.lists.page(Selection(**wanted), offset, limit)
+            rows = [self.mask.listed(row) for row in summaries.read(self.store.database, ids)]
+        return Page(total=len(rows) if total is None else total, rows=rows)
 
     def photo(self, record: Record) -> Photo:
-        history, _ = self.store.history_of(record.summary)
-        family = [row for visit in reversed(history) for row in visit.photographs if row.id != record.id]
-        problem = None
-        try:
-            if record.content_hash:
-                self.store.whereabouts(record.id).read()
-        except SourceError as error:
-            problem = str(error)
-        return Photo.of(
-            record.summary,
-            tag=record.tag,
-            content_hash=record.content_hash,
-            size=record.automatic.size,
-            source_problem=problem,
-            result=AnalysisView.of(record.analysis),
-            automatic=AnalysisView.of(record.automatic),
-            review=SavedReview.of(record.review) if record.review else None,
-            readings=[SavedReview.of(reading) for reading in record.result.readings],
-            correction=_correction_in_force(record),
-            outlined_by=record.result.outlined_by,
-            same_person=[Listed.of(row) for row in family[:MOST_OF_ONE_PERSON]],
-        )
+        return photo_of(self.store, record, self.mask)
+
+    def progress(self) -> Progress:
+        """A masked grader's is their own."""
+        only = {"graded_by": self.mask.reviewer} if self.mask.reviewer else {"reviewed": True}
+        return Progress(photographs=self.store.count(), with_verdict=self.store.count(**only))
 
     def corrector(self, record: Record) -> Corrector:
         return self._corrector(record.id, record.result.analysis.id)
@@ -109,6 +76,7 @@ class Desk:
 
     def preview(self, record: Record, correction: Correction) -> Analysis:
         """What the policy makes of a correction, apart from anyone's verdict."""
+        self.mask.refuse("a preview", [record.summary])
         self.refresher.hold()
         drawing = self._drawing(record, correction)
         redrawn = replace(record.result.analysis, disc=drawing.disc)
@@ -116,13 +84,33 @@ class Desk:
         return result.as_analysis(record.statements.in_force, drawing.geometry)
 
     def save(self, record: Record, new: NewReview) -> Record:
-        if new.tag != record.tag:
-            who = f"; it was last reviewed by {record.readings[-1].reviewer}" if record.readings else ""
-            raise ConflictError(f"this photograph's result has been changed since you opened it{who}")
-        self.store.whereabouts(record.id).read()
-        record = self.store.save_reading(record, self._opinion(record, new))
+        if (grader := self.mask.reviewer) and same_person(new.reviewer) != same_person(grader):
+            raise CupolaError(f"this server is for masked reading by {grader}, and saves under no other name")
+        self._check_tag(record, new.tag)
+        if new.verdict == "accept" or new.correction or new.settles:
+            self.mask.refuse("accepting, outlining or settling before your own verdict", [record.summary])
+        if record.summary.status != "error" and (new.correction or new.verdict not in (None, "cannot_grade")):
+            # Without its picture a photograph can be closed as ungradable, and nothing else can be judged.
+            self.store.whereabouts(record.id).read()
+        masked, visit_masked = self.mask.hides(record.summary), self.mask.hides_visit(record.summary)
+        opinion = replace(self._opinion(record, new), masked=masked, visit_masked=visit_masked)
+        record = self.store.save_reading(record, opinion)
         self.refresher.ask()
         return record
+
+    def correct_details(self, record: Record, new: NewDetails) -> Record:
+        self.mask.refuse("changing the details")
+        self._check_tag(record, new.tag)
+        details = new.model_dump(include=set(Details.model_fields), exclude_unset=True)
+        record = correct_details(self.store, record, new.reviewer, **details)
+        self.refresher.ask()
+        return record
+
+    def _check_tag(self, record: Record, tag: str) -> None:
+        if tag != self.mask.tag(record):
+            known = record.readings and not self.mask.hides(record.summary)
+            who = f"; it was last reviewed by {record.readings[-1].reviewer}" if known else ""
+            raise ConflictError(f"this photograph's result has been changed since you opened it{who}")
 
     def _opinion(self, record: Record, new: NewReview) -> Opinion:
         """What is left out stays as this reviewer last gave it. Leaving everything out withdraws it all."""
@@ -131,7 +119,7 @@ class Desk:
             return Opinion(reviewer=new.reviewer, restores=new.restore or 0)
         own = reading_by(new.reviewer, record.readings)
         # Sending back the outlines that are shown does not make them the sender's.
-        redrawn = new.correction not in (None, Correction.of(own), _correction_in_force(record))
+        redrawn = new.correction not in (None, Correction.of(own), correction_in_force(record))
         return Opinion(
             reviewer=new.reviewer,
             verdict=new.verdict,
@@ -145,14 +133,19 @@ class Desk:
 
     def analyse(self, name: str, data: bytes, stated: Stated) -> Analysis:
         """With the folder's model and policy. Nothing is kept."""
+        self.mask.refuse("analysing a file")
         arrival = arrival_of(self.store, self.store.folder / UPLOADS / _plain_name(name), stated)
         analysed = self._analysed(replace(arrival, asked=""), data)
         said, geometry = arrival.holding(analysed.content).statements, analysed.geometry
         result = resolve([analysed.analysis], (), self.store.policy)
         return result.as_analysis(said.in_force, decode_geometry(geometry) if geometry else None, *said.warnings)
 
-    def add(self, name: str, data: bytes, stated: Stated) -> int:
-        """Keep an upload in the run and analyse it. What is not a picture at all is refused, and not kept."""
+    def add(self, name: str, data: bytes, stated: Stated) -> tuple[int, bool]:
+        """Keep an upload in the run and analyse it. What is not a picture at all is refused, and not kept.
+
+        Returns its id, and whether it is new to the run.
+        """
+        self.mask.refuse("adding a photograph")
         folder = hashlib.sha256(f"{stated} {content_hash(data)}".encode(errors="replace")).hexdigest()[:16]
         path = self.store.folder / UPLOADS / folder / _plain_name(name)
         arrival = arrival_of(self.store, path, stated)
@@ -160,9 +153,10 @@ class Desk:
         with self.store.database.transaction():
             with replacing(path) as partial:
                 partial.write_bytes(data)
+            newest = next(self.store.summaries(order="id", descending=True, limit=1), None)
             id = file_analysed(self.store, replace(arrival, stamp=stamp(arrival.path)), analysed)
         self.refresher.ask()
-        return id
+        return id, newest is None or id > newest.id
 
     def _analysed(self, arrival: Arrival, data: bytes) -> Analysed:
         task = analysis_task(self.store, self.store.setup, arrival.path, arrival.statements.in_force, arrival.asked)
@@ -193,11 +187,6 @@ class Desk:
 
 def _same_model(one: Maker, other: Maker) -> bool:
     return (one.method, one.model_version) == (other.method, other.model_version)
-
-
-def _correction_in_force(record: Record) -> Correction | None:
-    disc = record.result.disc
-    return Correction.of(next((reading for reading in record.readings if disc and reading.disc is disc), None))
 
 
 def _plain_name(name: str) -> str:

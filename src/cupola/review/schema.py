@@ -4,12 +4,15 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints, field_serializer, model_validator
 
 from cupola.analysis import Analysis, Status
 from cupola.arrays import Point
 from cupola.editing.bending import Pin
+from cupola.errors import CupolaError
 from cupola.geometry.outlines import Outlines
+from cupola.io.dates import read_date
+from cupola.io.statements import plain_name, spreadsheet_damage
 from cupola.measures.measurements import Measurements
 from cupola.measures.rim import Eye
 from cupola.measures.screening import RiskBand, Screening
@@ -20,6 +23,8 @@ from cupola.screening.summary import Outcome, Summary
 MOST_PINS = 200
 LONGEST_NOTE = 4000
 PINS_FORMAT = 1
+
+Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=64)]
 
 
 class Model(BaseModel):
@@ -98,6 +103,11 @@ class Correction(Model):
             raise ValueError("a correction needs a pin or a drawn outline")
         return self
 
+    @field_serializer("pins")
+    def _local_only_if_set(self, pins: list[Pin]) -> list[dict[str, Any]]:
+        """So that pins which were sent without it come back as they were sent."""
+        return [{name: value for name, value in vars(pin).items() if name != "local" or value} for pin in pins]
+
     def stored(self) -> dict[str, Any]:
         return {"version": PINS_FORMAT} | self.model_dump()
 
@@ -107,7 +117,7 @@ class Correction(Model):
 
 
 class Said(Model):
-    reviewer: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=64)]
+    reviewer: Name
     verdict: Verdict | None = None
     """`accept` signs what is shown, whoever's decision that is. `refer` and `no_referral` overrule the score."""
     cause: str | None = Field(None, max_length=200)
@@ -142,6 +152,8 @@ class NewReview(Said):
 class SavedReview(Said):
     stance: Stance | None
     """What the verdict means for the eye: for `accept`, what was shown."""
+    masked: bool
+    """The verdict was given without sight of any other answer."""
     revision: int
     time: str
     """ISO 8601, in UTC."""
@@ -152,6 +164,42 @@ class SavedReview(Said):
         return cls.model_construct(**said, note=reading.note or "", correction=Correction.of(reading))
 
 
+class Details(Model):
+    """Whose a photograph is."""
+
+    patient: str | None = Field(None, max_length=200)
+    date: str | None = Field(None, max_length=64)
+    """ISO date, or the visit's name."""
+    eye: Eye | None = None
+
+    @model_validator(mode="after")
+    def _as_in_a_manifest(self) -> Self:
+        for name in self.model_fields_set & {"patient", "date"}:
+            text = plain_name(getattr(self, name))
+            if text and (damage := spreadsheet_damage(text)):
+                raise CupolaError(f"{text!r} {damage}")
+            setattr(self, name, read_date(text) if text and name == "date" else text)
+        return self
+
+
+class NewDetails(Details):
+    """A field that is left out stays as it is, and null goes back to what came with the file."""
+
+    tag: str
+    reviewer: Name
+
+
+class Restated(Model):
+    """Whose a photograph was said to be until `time`."""
+
+    time: str
+    author: str | None
+    """Who changed it; null for a manifest."""
+    patient: str | None
+    date: str | None
+    eye: Eye | None
+
+
 class Listed(Model):
     """A photograph's result in force, in brief."""
 
@@ -160,15 +208,17 @@ class Listed(Model):
     patient: str | None
     date: str | None
     eye: Eye | None
-    status: Status
+    masked: bool = False
+    """In masked reading, until the grader's verdict is in: every answer is then null or false."""
+    status: Status | None
     reason: str | None
     vcdr: float | None
     glaucoma_probability: float | None
     refer: bool | None
     """For this eye alone. Null where nothing was graded, which does not mean healthy."""
-    outcome: Outcome
+    outcome: Outcome | None
     """`refer` if this eye is referred, or if its visit is on the grounds in `visit_referral`."""
-    visit_outcome: Outcome
+    visit_outcome: Outcome | None
     visit_referral: str | None
     """The visit's own grounds for referral, such as the asymmetry of the two eyes."""
     risk: RiskBand | None
@@ -180,15 +230,34 @@ class Listed(Model):
     corrected: bool
 
     @classmethod
-    def of(cls, summary: Summary, **more: Any) -> Self:
+    def of(cls, summary: Summary) -> Self:
         shared = {name: value for name, value in summary._asdict().items() if name in cls.model_fields}
-        return cls(**shared, name=Path(summary.path).name, **more)
+        return cls(**shared, name=Path(summary.path).name)
 
 
 class Page(Model):
     total: int
     """How many photographs match, on all pages together."""
     rows: Sequence[Listed]
+
+
+class Worklist(Model):
+    ids: list[int]
+    taken: list[int]
+    """Those that another grader has open."""
+
+
+class VisitView(Model):
+    """In masked reading it has no outcome until each of its photographs has the grader's verdict."""
+
+    photographs: list[int]
+    other_eye: int | None
+    """The other eye's best photograph."""
+    outcome: Outcome | None = None
+    reasons: tuple[str, ...] = ()
+    asymmetry: str | None = None
+    """The difference between the eyes' vCDRs, as it is to be shown."""
+    disputed: bool = False
 
 
 class Photo(Listed):
@@ -200,20 +269,33 @@ class Photo(Listed):
     """SHA-256 of the file that was analysed."""
     size: tuple[int, int] | None
     """Width and height of the upright original."""
+    disc: tuple[float, float, float] | None
+    """Where to look: the x and y of the disc's centre, and its height."""
     source_problem: str | None
-    """Set if the file has changed or gone. It then has no picture and takes no review."""
-    result: AnalysisView
+    """Set if the file has changed or gone. It then has no picture, and takes no verdict but `cannot_grade`."""
+    stated: Details
+    """As given, where `eye` above may be inferred."""
+    result: AnalysisView | None
     """In force: `automatic` after the `readings`."""
-    automatic: AnalysisView
+    automatic: AnalysisView | None
     review: SavedReview | None
     """The reading whose verdict is in force, or else the one whose outlines are, or else the latest."""
     readings: list[SavedReview]
     """Each reviewer's latest."""
+    history: list[SavedReview]
+    """Every review that was saved, oldest first."""
+    restatements: list[Restated]
     correction: Correction | None
     """How the outlines in force were made, if by a person."""
     outlined_by: str | None
+    visit: VisitView
     same_person: list[Listed]
-    """The person's other photographs, the latest first."""
+    """The person's other photographs: those of this visit, and then the latest first."""
+
+
+class Uploaded(Photo):
+    added: bool
+    """False if the run already had it."""
 
 
 class Depth(Model):
@@ -228,3 +310,15 @@ class Depth(Model):
 class Progress(Model):
     photographs: int
     with_verdict: int
+
+
+class Present(Model):
+    reviewer: str = Field(max_length=64)
+    photograph: int | None
+
+
+class News(Progress):
+    changes: int
+    """Rises whenever anything in the results does."""
+    also_open_to: list[str]
+    """The other graders who have the same photograph open."""

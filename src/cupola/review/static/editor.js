@@ -1,121 +1,107 @@
-// One open photograph's edits: dragging, drawing, verdicts and undo. Every finished edit is saved at once.
+// The open photograph, and the dragging and drawing of its outlines. Every finished edit goes to the outbox at once.
 
 import { call } from "./api.js";
-import { $, ownReading, say } from "./dom.js";
+import { say } from "./dom.js";
 
 const FEWEST_POINTS = 3;
+
+const countOf = (pins, part) => pins.filter(({ boundary }) => boundary === part).length;
 
 export class Editor {
   /** While an outline is being drawn: {boundary, correction}, not yet saved. */
   drawing = null;
-  /** A note that is not saved yet. It goes with every save until one succeeds. */
-  typed = null;
+  dragging = false;
   /** Why the last preview gave no outlines. */
   objection = null;
-  /** Whether someone else has saved first. Nothing more is sent after that. */
+  /** The server has a newer state of the photograph, which is to be shown when the grader's hands are free. */
   stale = false;
-  /** The correction on screen, which may still be on its way to the server. */
-  #shown;
-  /** The revisions of the reviewer's reading before each of their saves. */
-  #undo = [];
-  #saving = Promise.resolve();
-  #unsaved = 0;
+  /** {result, pins} of outlines that are not saved. */
+  #preview = null;
   #wanted = null;
   #previewing = false;
   #turn = 0;
 
-  /** `show(result, pins)` draws an unsaved state, `saved()` follows each save, and `conflict(message)` a lost race. */
-  constructor(photo, { show, saved, conflict }) {
-    Object.assign(this, { photo, show, saved, conflict });
-    this.#shown = photo.correction;
+  /** `image` is null for a file that has no picture. `changed()` follows whatever alters what is to be shown. */
+  constructor(photo, image, outbox, changed) {
+    Object.assign(this, { photo, image, outbox, changed });
   }
 
-  get canUndo() {
-    return this.drawing !== null || this.#undo.length > 0;
+  get waiting() {
+    return this.outbox.waiting(this.photo.id);
   }
 
-  get busy() {
-    return this.#unsaved > 0;
+  /** Whether the result on screen may not be the one that a verdict would sign. */
+  get unsettled() {
+    return Boolean(this.drawing) || this.dragging || "correction" in this.waiting || "restore" in this.waiting;
+  }
+
+  /** The result to show, its pins, and whether it is only a preview. */
+  get shown() {
+    if (this.#preview && this.unsettled) return { ...this.#preview, unsaved: true };
+    const { result, correction } = this.photo;
+    return { result, pins: (result?.outlines && correction?.pins) || [], unsaved: false };
   }
 
   get #correction() {
-    return this.drawing?.correction ?? this.#shown ?? { drawn: null, pins: [] };
+    const { correction = this.photo.correction } = this.waiting;
+    return this.drawing?.correction ?? correction ?? { drawn: null, pins: [] };
   }
 
-  /** The reviewer's own note, as it is saved. */
-  get note() {
-    return ownReading(this.photo)?.note ?? "";
-  }
-
-  /** Save a change to the reviewer's own reading, after the edits before it. Resolves to whether it was saved. */
-  save(change) {
-    const undoing = "restore" in change;
-    const said = this.typed === null || undoing ? change : { note: this.typed, ...change };
-    this.#forgetPreviews();
-    this.#unsaved++;
-    return (this.#saving = this.#saving.then(async () => {
-      const { id, tag } = this.photo;
-      const body = { ...said, tag, reviewer: $("reviewer").value.trim() };
-      const before = ownReading(this.photo)?.revision ?? 0;
-      try {
-        if (this.stale) return false;
-        if (!body.reviewer) throw new Error("enter the reviewer's name at the top of the page.");
-        this.photo = await call("PUT", `photographs/${id}/review`, body);
-        if (said.note === this.typed) this.typed = null;
-        if (!undoing) this.#undo.push(before);
-        return true;
-      } catch (error) {
-        this.stale = error.status === 409;
-        if (this.stale) this.conflict(error.message);
-        else say(`Not saved: ${error.message}`, { error: true });
-        return false;
-      } finally {
-        if (--this.#unsaved === 0) this.#shown = this.photo.correction;
-        if (!this.busy && !this.stale) this.saved();
-      }
-    }));
-  }
-
-  /** The server withdraws a verdict that was on the old outlines. */
+  /** The server withdraws a sign-off that was on the old outlines. */
   correct(correction) {
-    this.#shown = correction?.drawn || correction?.pins.length ? correction : null;
-    return this.save({ correction: this.#shown });
-  }
-
-  async undo() {
-    if (this.drawing) {
-      const last = this.#correction.pins.findLastIndex(({ boundary }) => boundary === this.drawing.boundary);
-      return last < 0 ? this.stopDrawing() : this.remove(last);
-    }
-    await this.#saving;
-    if (this.#undo.length) this.save({ restore: this.#undo.pop() });
+    const kept = correction?.drawn || correction?.pins.length ? correction : null;
+    if (!kept) this.#forgetPreviews();
+    return this.outbox.add(this.photo, { correction: kept }, kept ? "Outlines" : "Reset of the outlines");
   }
 
   startDrawing(boundary) {
     const { drawn, pins } = this.#correction;
     const disc = pins.filter((pin) => pin.boundary === "disc");
     const correction = boundary === "disc" ? { drawn: "both", pins: [] } : { drawn: drawn ?? "cup", pins: disc };
+    if (!this.drawing) this.#forgetPreviews();
     this.drawing = { boundary, correction };
-    this.#preview(correction);
+    this.#try(correction);
   }
 
-  /** From the disc go on to the cup; after the cup, save. A cup with no points is a cup of zero. */
+  /** From the disc go on to the cup; after the cup, save. */
   finishDrawing() {
     const { boundary, correction } = this.drawing;
-    const count = correction.pins.filter((pin) => pin.boundary === boundary).length;
-    if (count < FEWEST_POINTS && (count > 0 || boundary === "disc")) {
-      return say(`Click at least ${FEWEST_POINTS} points on the ${boundary}'s edge.`, { error: true });
+    if (countOf(correction.pins, boundary) < FEWEST_POINTS) {
+      const otherwise = boundary === "cup" ? ", or choose No cup" : "";
+      return say(`Click at least ${FEWEST_POINTS} points on the ${boundary}'s edge${otherwise}.`, { error: true });
     }
     if (this.objection) return say(this.objection, { error: true });
-    if (boundary === "disc") return this.startDrawing("cup");
+    return boundary === "disc" ? this.startDrawing("cup") : this.#saveDrawing(correction);
+  }
+
+  finishWithoutCup() {
+    const { drawn, pins } = this.drawing.correction;
+    return this.#saveDrawing({ drawn, pins: pins.filter(({ boundary }) => boundary === "disc") });
+  }
+
+  /** Points that make no outline come back to be mended. */
+  async #saveDrawing(correction) {
+    const { drawing } = this;
     this.drawing = null;
-    this.correct(correction);
+    const { state, status, problem } = await this.correct(correction);
+    if (state !== "refused" || status !== 422 || this.drawing) return;
+    this.outbox.discard(...this.outbox.unsaved.filter(({ said }) => said.correction === correction));
+    Object.assign(this, { drawing, objection: problem });
+    this.changed();
+  }
+
+  undoPoint() {
+    const { boundary, correction } = this.drawing;
+    const last = correction.pins.findLastIndex((pin) => pin.boundary === boundary);
+    if (last >= 0) return this.remove(last);
+    if (boundary === "disc" || correction.drawn !== "both") return this.stopDrawing();
+    this.drawing.boundary = "disc";
+    this.changed();
   }
 
   stopDrawing() {
     this.drawing = null;
     this.#forgetPreviews();
-    this.saved();
   }
 
   seeds() {
@@ -130,16 +116,26 @@ export class Editor {
     this.#settle(this.#correction.pins.toSpliced(index, 1));
   }
 
-  grab({ boundary, index, side }) {
+  grab({ boundary, index, side, local }) {
     const { drawn, pins } = this.#correction;
+    const kind = { boundary, side_degrees: side, local: local || Boolean(pins[index]?.local) };
     let moved = pins;
+    if (!this.unsettled) this.#forgetPreviews();
+    this.dragging = true;
     return {
       move: ([x, y]) => {
-        moved = pins.toSpliced(index ?? pins.length, 1, { boundary, x, y, side_degrees: side });
-        this.#preview({ drawn, pins: moved });
+        moved = pins.toSpliced(index ?? pins.length, 1, { ...kind, x, y });
+        this.#try({ drawn, pins: moved });
       },
-      drop: () => this.#settle(moved),
-      cancel: () => this.#preview({ drawn, pins }),
+      drop: () => {
+        this.dragging = false;
+        this.#settle(moved);
+      },
+      cancel: () => {
+        this.dragging = false;
+        if (this.unsettled) this.#try({ drawn, pins });
+        else this.#forgetPreviews();
+      },
     };
   }
 
@@ -147,32 +143,41 @@ export class Editor {
     const correction = { ...this.#correction, pins };
     if (!this.drawing) return this.correct(correction);
     this.drawing.correction = correction;
-    this.#preview(correction);
+    this.#try(correction);
   }
 
   #forgetPreviews() {
-    this.#wanted = null;
+    [this.#wanted, this.#preview, this.objection] = [null, null, null];
     this.#turn++;
+    this.changed();
   }
 
-  /** Ask for these outlines. While one answer is awaited, only the newest wish is kept. */
-  async #preview(correction) {
+  /** The pins show at once, and their outlines follow. While one answer is awaited, only the newest wish is kept. */
+  async #try(correction) {
     this.#wanted = correction;
+    this.#preview = { result: this.shown.result, pins: correction.pins };
+    this.objection = null;
+    this.changed();
     if (this.#previewing) return;
     this.#previewing = true;
     while (this.#wanted) {
-      const [{ drawn, pins }, turn] = [this.#wanted, this.#turn];
+      const [wish, turn] = [this.#wanted, this.#turn];
       this.#wanted = null;
-      const enough = (part) => pins.filter(({ boundary }) => boundary === part).length >= FEWEST_POINTS;
-      const usable = pins.filter(({ boundary }) => enough(boundary) || (drawn !== "both" && drawn !== boundary));
-      let result = null;
-      this.objection = null;
-      if (drawn !== "both" || enough("disc")) {
-        result = await call("POST", `photographs/${this.photo.id}/preview`, { drawn, pins: usable })
-          .catch((error) => void (this.objection = error.message));
-      }
-      if (turn === this.#turn) this.show(result, pins);
+      const { result = null, error } = await this.#solve(wish).then((result) => ({ result }), (error) => ({ error }));
+      if (turn !== this.#turn) continue;
+      this.#preview.result = result;
+      this.objection = error && !error.passing && !this.#wanted ? error.message : null;
+      this.changed();
     }
     this.#previewing = false;
+  }
+
+  async #solve({ drawn, pins }) {
+    const enough = (part) => countOf(pins, part) >= FEWEST_POINTS;
+    if (drawn === "both" && !enough("disc")) return null;
+    const usable = pins.filter(({ boundary }) => enough(boundary) || (drawn !== "both" && drawn !== boundary));
+    const result = await call("POST", `photographs/${this.photo.id}/preview`, { drawn, pins: usable });
+    // A cup that is not drawn yet is not a cup of zero, so it has no figures.
+    return this.drawing && !enough("cup") ? { outlines: result.outlines } : result;
   }
 }

@@ -1,240 +1,278 @@
-// Ties the worklist, viewer, editor and panel together, and gives every command its button and key.
+// Ties the parts together: it gives every command its button and key, and draws the page from their state.
 
-import { address, call } from "./api.js";
-import { $, VERDICTS, joined, ownReading, say, sentence } from "./dom.js";
+import { address, call, keepInAddress } from "./api.js";
+import { Desk } from "./desk.js";
+import { askCause, askDetails } from "./dialogs.js";
+import { $, VERDICTS, called, say, sentence } from "./dom.js";
 import { Editor } from "./editor.js";
-import { showHeading, showResult, showReview } from "./panel.js";
-import { Surface } from "./surface.js";
-import { acceptDrops } from "./upload.js";
-import { Viewer } from "./viewer.js";
+import { leaveField, listen } from "./keys.js";
+import { SLOW_MS, notice, showUnsaved } from "./notices.js";
+import { Outbox } from "./outbox.js";
+import { showPerson, showResult, showReview } from "./panel.js";
+import { Picture } from "./picture.js";
+import { onRenamed, ownReading, reviewer } from "./reviewer.js";
+import { acceptUploads, uploading } from "./upload.js";
 import { Worklist } from "./worklist.js";
 
-const viewer = new Viewer();
-const surface = new Surface();
-const worklist = new Worklist(go);
-const view = { outlines: true, redFree: false, depth: false };
-/** By id, so that undo still works after a verdict has moved on to the next photograph. */
-const editors = new Map();
-let editor = null;
-let image = null;
-let depth = null;
-let opening = 0;
+const POLL_MS = 3000;
+const PROMPTS = { disc: "Click 3 or more points round the disc.", cup: "Click 3 or more points round the cup." };
+const masked = "masked" in document.body.dataset;
 
-function go(id) {
-  if (id !== undefined) location.hash = id;
+const picture = new Picture(render);
+const { viewer, view } = picture;
+const outbox = new Outbox({
+  changed: render,
+  saved(photo, { what, label }) {
+    worklist.keep(photo.id);
+    desk.update(photo);
+    say(`${what}: ${label}`);
+    catchUp();
+  },
+  refused({ id, status }) {
+    if (status === 409 && id === desk.open?.photo.id) desk.open.stale = true;
+  },
+});
+const desk = new Desk({
+  changed: render,
+  async prepare(photo) {
+    const viewable = photo.size !== null && !photo.source_problem;
+    return new Editor(photo, viewable ? await picture.load(photo) : null, outbox, render);
+  },
+});
+const worklist = new Worklist({ chosen: choose, filtered: ({ name, value }) => follow({ searched: name === "find" && value }) });
+
+function choose(id) {
+  leaveField();
+  desk.go(() => (worklist.select(id), id));
 }
 
-/** Until a photograph is on screen there is no editor, so no verdict can fall on one that was not seen. */
-async function open() {
-  const [id, turn] = [location.hash.slice(1), ++opening];
-  $("note").blur();
-  if (editor?.drawing) editor.stopDrawing();
-  editor = null;
-  document.body.classList.add("loading");
-  if (!id) return document.body.classList.replace("loading", "empty");
-  const photo = await call("GET", `photographs/${encodeURIComponent(id)}`);
-  const viewable = photo.size !== null && !photo.source_problem;
-  const loaded = viewable ? await viewer.load(photo, view.redFree).catch(() => null) : null;
-  if (turn !== opening) return;
-  [image, depth, editor] = [loaded, null, editorFor(photo)];
-  viewer.hands = editor;
-  viewer.setImage(image ?? "", photo.size ?? [1, 1]);
-  $("blank").textContent = image ? "" : `No picture: ${photo.source_problem ?? photo.reason ?? "it could not be loaded"}.`;
-  $("sheet").href = address(`/photographs/${photo.id}/sheet`);
-  worklist.select(photo.id);
-  showHeading(photo);
-  refresh();
-  viewer.fitDisc();
-  document.body.classList.remove("loading", "empty");
-}
-
-function editorFor(photo) {
-  const known = editors.get(photo.id);
-  if (known?.photo.tag === photo.tag && !known.stale) return Object.assign(known, { photo });
-  const fresh = new Editor(photo, {
-    show(result, pins) {
-      if (fresh !== editor) return;
-      viewer.draw(result, pins);
-      if (result) showResult(result, fresh.photo, { unsaved: true });
-      showTools();
-    },
-    saved() {
-      for (const row of [fresh.photo, ...fresh.photo.same_person]) worklist.update(row);
-      showProgress();
-      if (fresh === editor && !fresh.drawing) refresh();
-    },
-    conflict(message) {
-      const note = fresh.typed ? ` Your note read: “${fresh.typed}”` : "";
-      $("conflict-message").textContent = `${photo.name}: ${message}.${note}`;
-      $("conflict").showModal();
-    },
+/** The open photograph follows the filters, so that a key cannot fall on one that the list has left behind. */
+function follow({ searched }) {
+  desk.go(async () => {
+    await worklist.sync();
+    return searched ? worklist.top : worklist.has(desk.open?.photo.id) ? undefined : worklist.first;
   });
-  editors.set(photo.id, fresh);
-  return fresh;
 }
 
-function refresh() {
-  const { photo } = editor;
-  viewer.draw(image && photo.result, (image && photo.result.outlines && photo.correction?.pins) || []);
-  showResult(photo.result, photo);
-  showReview(photo, editor);
-  worklist.update(photo);
-  showTools();
-  if (view.depth && image) showDepth();
-}
+const savedNote = () => desk.open.waiting.note ?? ownReading(desk.open.photo)?.note ?? "";
+/** What the page last drew, so that the parts that have not changed stay under the pointer. */
+let drawn = {};
 
-function showTools() {
-  const { drawing } = editor;
-  $("stage").classList.toggle("bare", !view.outlines);
-  $("stage").classList.toggle("drawing", Boolean(drawing));
-  $("surface").hidden = !(view.depth && depth);
+function render() {
+  const { open } = desk;
+  const { photo, drawing } = open ?? {};
+  if (open?.stale && !desk.moving && !desk.engaged) return void desk.go(() => photo.id);
+  document.body.classList.toggle("loading", desk.moving || Boolean(open && !desk.ready()));
+  document.body.classList.toggle("moving", desk.moving);
+  document.body.classList.toggle("empty", !open);
+  picture.show(open, { editable: Boolean(drawing || open?.dragging) || editable() });
+  const absent = desk.problem ? `The photograph could not be opened: ${desk.problem}.` : $("blank").dataset.empty;
+  $("blank").textContent = open ? (open.image ? "" : `No picture: ${photo.source_problem ?? photo.reason}.`) : desk.moving ? "" : absent;
+  if (open) {
+    if (photo !== drawn.photo) showPerson(photo);
+    if (open !== drawn.open) [$("settles").checked, $("facts").scrollTop] = [worklist.state === "disputed", 0];
+    showResult(photo, open.shown);
+    showReview(photo, open.waiting);
+    if (document.activeElement !== $("note") || open !== drawn.open) $("note").value = savedNote();
+    $("note").placeholder = `Note on ${photo.patient ?? photo.name} (N)`;
+    Object.assign($("sheet"), { href: address(`/photographs/${photo.id}/sheet`), hidden: masked });
+  }
+  if (open && !desk.moving) {
+    worklist.select(photo.id);
+    keepInAddress({}, `#${photo.id}`);
+  }
+  const other = open !== drawn.open;
+  drawn = { open, photo };
+  if (other) catchUp();
+
+  $("note").disabled = document.activeElement !== $("note") && !allowed("note");
+  $("filters").disabled = Boolean(drawing);
   $("prompt").hidden = !drawing;
-  $("note").disabled = !idle();
-  $("prompt-text").textContent = sentence(editor.objection ?? PROMPTS[drawing?.boundary] ?? "");
+  $("prompt-text").textContent = sentence(open?.objection ?? PROMPTS[drawing?.boundary] ?? "");
   $("finish").firstChild.textContent = drawing?.boundary === "disc" ? "Next: the cup " : "Finish ";
   for (const button of document.querySelectorAll("[data-command]")) {
     button.disabled = !allowed(button.dataset.command);
     if (button.dataset.command in view) button.setAttribute("aria-pressed", view[button.dataset.command]);
   }
+  notice("name", !reviewer && "Enter your name at the top of the page. Everything that you save is signed with it.", { kind: "waiting" });
+  showUnsaved(outbox, photo?.id, { show: choose, insist: (change) => idle() && outbox.insist(change, desk.open.photo) });
 }
 
-async function showDepth() {
-  const asked = editor;
-  const found = depth ?? (await call("GET", `photographs/${asked.photo.id}/depth`).catch((error) => say(error.message)));
-  if (asked !== editor) return;
-  depth = found;
-  if (depth) surface.show(depth, image, editor.photo.size, view.outlines ? editor.photo.result.outlines : null);
-  showTools();
-}
+let changes = null;
+let asking = 0;
 
-async function showProgress() {
-  const { photographs, with_verdict } = await call("GET", "run");
-  Object.assign($("progress"), { max: photographs || 1, value: with_verdict });
-  $("progress-text").textContent = `${with_verdict.toLocaleString("en")} of ${photographs.toLocaleString("en")} reviewed`;
-}
-
-async function decide(verdict, cause = null) {
-  const deciding = editor;
-  if (!(await deciding.save({ verdict, cause }))) return;
-  const next = await worklist.neighbour(1);
-  say(joined(`${VERDICTS[verdict]}: ${deciding.photo.name}`, next === undefined && "end of the list"));
-  if (deciding === editor) go(next);
-}
-
-async function toggle(name) {
-  const asked = editor;
-  view[name] = !view[name];
-  if (name === "redFree") {
-    const loaded = await viewer.load(asked.photo, view.redFree);
-    if (asked !== editor) return;
-    viewer.setImage((image = loaded), editor.photo.size);
+/** Say which photograph is open here, and follow what colleagues have done. */
+async function catchUp() {
+  const turn = ++asking;
+  try {
+    const now = await call("POST", "presence", { reviewer, photograph: desk.open?.photo.id ?? null });
+    if (turn !== asking) return;
+    Object.assign($("progress"), { max: now.photographs || 1, value: now.with_verdict });
+    $("progress-text").textContent = `${now.with_verdict.toLocaleString("en")} of ${now.photographs.toLocaleString("en")} reviewed`;
+    $("company").textContent = now.also_open_to.length ? `${now.also_open_to.join(", ")} also has this photograph open.` : "";
+    if (now.changes !== changes) await worklist.sync();
+    changes = now.changes;
+    if (!desk.open && !desk.moving && !desk.problem && worklist.first !== null) desk.go(() => worklist.first);
+    notice("server");
+  } catch ({ message, status }) {
+    const advice = status === 0 ? " If it has stopped, keep this tab open, start “cupola review” again and open the address that it prints." : "";
+    if (turn === asking) notice("server", `${message}.${advice}`);
   }
-  if (view.depth) await showDepth();
-  else showTools();
+}
+
+function decide(verdict, cause = null) {
+  const { photo, waiting } = desk.open;
+  const settles = !$("dispute").hidden && $("settles").checked;
+  if (waiting.verdict === verdict && waiting.cause === cause) return outbox.send();
+  const answer = outbox.add(photo, { verdict, cause, ...(settles && { settles }) }, VERDICTS[verdict] + (cause ? ` (${cause})` : ""));
+  desk.advance(async () => {
+    if ((await answer).state !== "saved") return;
+    await worklist.sync();
+    const next = worklist.after(photo.id);
+    if (next === undefined) say(`${VERDICTS[verdict]}: ${called(photo)}. Nothing follows it in this list.`);
+    return next;
+  });
+}
+
+/** The photograph whose change is taken back is shown, wherever the grader has gone since. */
+function undo() {
+  if (desk.open?.drawing) return desk.open.undoPoint();
+  const { id, final } = outbox.undo();
+  if (final) say(final, { error: true });
+  choose(id);
+}
+
+function detailsSaved(photo) {
+  outbox.mark(photo, "Undo does not change a photograph's details. Press I to put them right again.");
+  desk.update(photo);
+  catchUp();
+}
+
+function toggle(name) {
+  view[name] = !view[name];
 }
 
 function draw(boundary) {
   Object.assign(view, { outlines: true, depth: false });
-  editor.startDrawing(boundary);
-  showTools();
+  desk.open.startDrawing(boundary);
 }
 
-const PROMPTS = {
-  disc: "Click 3 or more points round the disc.",
-  cup: "Click 3 or more points round the cup, or none for no cup.",
-};
-const seen = () => Boolean(editor && image);
-const idle = () => seen() && !editor.drawing;
+function writeNote() {
+  desk.stayWithJudged();
+  $("note").focus();
+}
 
-/** Each command is [when it is allowed, what it does]. Its key is the `data-key` of its button. */
+const always = () => true;
+const seen = () => Boolean(desk.open?.image);
+const drawing = () => Boolean(desk.open?.drawing);
+const free = () => Boolean(reviewer) && !drawing() && !desk.open?.dragging;
+const idle = (time) => desk.ready(time) && free();
+const editable = (time) => idle(time) && seen() && !desk.open.photo.masked;
+const unread = () => desk.open.photo.status === "error";
+const signing = (time) => idle(time) && !desk.open.unsettled;
+/** The command is about the photograph on screen, which therefore stays. */
+const here = (action) => () => (desk.stay(), action(desk.open));
+const withCause = (verdict) => here(({ photo }) => askCause(verdict, photo, (cause) => decide(verdict, cause)));
+
+/** Each command is [whether a key pressed at some time may run it, what it does]. Its key is its button's `data-key`. */
 const COMMANDS = {
-  next: [() => true, async () => go(await worklist.neighbour(1))],
-  previous: [() => true, async () => go(await worklist.neighbour(-1))],
-  help: [() => true, () => $("help").showModal()],
-  add: [() => true, () => $("files").click()],
+  next: [always, () => desk.go(() => worklist.step(1))],
+  previous: [always, () => desk.go(() => worklist.step(-1))],
+  otherEye: [() => Boolean(desk.open?.photo.visit.other_eye), () => choose(desk.open.photo.visit.other_eye)],
+  help: [always, () => $("help").showModal()],
+  add: [() => !masked, () => $("files").click()],
+  find: [() => !drawing(), () => $("filters").elements.find.focus()],
+  details: [(time) => !masked && idle(time) && !Object.keys(desk.open.waiting).length, here((open) => askDetails(open, detailsSaved))],
   outlines: [seen, () => toggle("outlines")],
   redFree: [seen, () => toggle("redFree")],
-  depth: [idle, () => toggle("depth")],
+  depth: [() => seen() && !drawing() && !desk.open.photo.masked, () => toggle("depth")],
+  local: [seen, () => toggle("local")],
   zoomIn: [seen, () => viewer.zoom(1.4)],
   zoomOut: [seen, () => viewer.zoom(1 / 1.4)],
   whole: [seen, () => viewer.fitWhole()],
   disc: [seen, () => viewer.fitDisc()],
-  drawDisc: [idle, () => draw("disc")],
-  drawCup: [() => idle() && Boolean(editor.photo.result.outlines), () => draw("cup")],
-  finish: [() => seen() && Boolean(editor.drawing), () => editor.finishDrawing()],
-  cancel: [() => seen() && Boolean(editor.drawing), () => editor.stopDrawing()],
-  undo: [() => seen() && editor.canUndo, () => editor.undo()],
-  reset: [() => idle() && Boolean(ownReading(editor.photo)?.correction), () => editor.correct(null)],
-  accept: [idle, () => decide("accept")],
-  refer: [idle, () => decide("refer")],
-  noReferral: [idle, () => $("no_referral").showModal()],
-  cannotGrade: [idle, () => $("cannot_grade").showModal()],
-  withdraw: [idle, () => editor.save({ verdict: null, cause: null })],
-  note: [idle, () => $("note").focus()],
+  drawDisc: [editable, here(() => draw("disc"))],
+  drawCup: [(time) => editable(time) && Boolean(desk.open.photo.result.outlines), here(() => draw("cup"))],
+  finish: [drawing, () => desk.open.finishDrawing()],
+  noCup: [() => desk.open?.drawing?.boundary === "cup", () => desk.open.finishWithoutCup()],
+  cancel: [() => drawing() || Boolean(desk.open?.dragging), () => (desk.open.dragging ? viewer.letGo() : desk.open.stopDrawing())],
+  undo: [() => !desk.open?.dragging && (drawing() || Boolean(outbox.last)), undo],
+  reset: [(time) => editable(time) && Boolean(ownReading(desk.open.photo)?.correction), here((open) => open.correct(null))],
+  accept: [(time) => signing(time) && (editable(time) || unread()), () => decide("accept")],
+  refer: [(time) => idle(time) && (seen() || unread()), () => decide("refer")],
+  noReferral: [(time) => signing(time) && seen(), withCause("no_referral")],
+  cannotGrade: [idle, withCause("cannot_grade")],
+  withdraw: [idle, here(({ photo }) => outbox.add(photo, { verdict: null, cause: null }, "Verdict withdrawn"))],
+  note: [() => Boolean(desk.open) && free(), writeNote],
 };
-const allowed = (name) => COMMANDS[name][0]();
-const run = (name) => allowed(name) && COMMANDS[name][1]();
-const KEYS = { arrowdown: "next", arrowup: "previous", "=": "zoomIn", n: "note" };
+const KEYS = { arrowdown: "next", arrowup: "previous", "=": "zoomIn", n: "note", "/": "find" };
+const allowed = (name, time) => COMMANDS[name][0](time);
+
+function run(name, time) {
+  if (!allowed(name, time)) {
+    const verdict = document.querySelector(`[data-command=${name}][data-verdict]`);
+    if (verdict && desk.open) say(`No verdict was given: ${hindrance(time)}.`, { error: true });
+    return false;
+  }
+  COMMANDS[name][1]();
+  render();
+  return true;
+}
+
+function hindrance(time) {
+  if (!desk.ready(time)) return "the photograph was only just changing";
+  if (!reviewer) return "enter your name first";
+  if (desk.open.unsettled) return "the outlines are not saved yet";
+  return seen() ? "there is no result to accept while it is masked" : "there is no picture";
+}
 
 for (const button of document.querySelectorAll("[data-command]")) {
-  button.addEventListener("click", ({ pointerType }) => {
-    if (pointerType) button.blur();
-    run(button.dataset.command);
+  button.addEventListener("click", ({ detail, timeStamp }) => {
+    if (detail) leaveField();
+    run(button.dataset.command, timeStamp);
   });
   if (button.dataset.key) KEYS[button.dataset.key] = button.dataset.command;
 }
-
-addEventListener("keydown", (event) => {
-  const key = event.key.toLowerCase();
-  if (event.target.matches("input, textarea, select")) {
-    const done = key === "escape" || (key === "enter" && !event.shiftKey && !event.target.form && !event.isComposing);
-    if (!done) return;
-    event.preventDefault();
-    return event.target.blur();
-  }
-  const causes = document.querySelector(".causes[open]");
-  if (causes) return causes.querySelector(`[data-digit="${CSS.escape(key)}"]`)?.click();
-  const chord = event.altKey || ((event.ctrlKey || event.metaKey) && (key !== "z" || event.shiftKey));
-  if (chord || document.querySelector("dialog[open]") || !KEYS[key] || !allowed(KEYS[key])) return;
-  event.preventDefault();
-  // A key held down must not sign off one photograph after another.
-  if (!event.repeat || ["next", "previous", "zoomIn", "zoomOut"].includes(KEYS[key])) run(KEYS[key]);
+listen(KEYS, {
+  run,
+  leave(field, key) {
+    if (field === $("note") && key === "escape") field.value = savedNote();
+    if (field.name === "find" && field.value) follow({ searched: true });
+  },
 });
 
-for (const dialog of document.querySelectorAll(".causes")) {
-  const { cause: typed, other } = dialog.querySelector("form").elements;
-  dialog.addEventListener("submit", ({ submitter }) => {
-    const cause = submitter === other ? typed.value.trim() : submitter.value;
-    typed.value = "";
-    if (cause) decide(dialog.id, cause);
-  });
-  typed.addEventListener("keydown", (event) => {
-    if (event.key !== "Enter") return;
-    event.preventDefault();
-    other.click();
-  });
-}
-$("note").addEventListener("blur", () => {
-  if (!idle() || $("note").value === (editor.typed ?? editor.note)) return;
-  editor.typed = $("note").value;
-  editor.save({});
+$("note").addEventListener("focus", () => desk.stay());
+$("note").addEventListener("blur", ({ target: { value } }) => {
+  if (value !== savedNote()) outbox.add(desk.open.photo, { note: value }, value ? `Note “${value}”` : "Note withdrawn");
+  setTimeout(render);
 });
-$("reviewer").value = sessionStorage.reviewer ?? $("reviewer").value;
-$("reviewer").addEventListener("change", () => {
-  sessionStorage.reviewer = $("reviewer").value;
-  if (idle()) refresh();
+$("stage").addEventListener("pointerdown", ({ target }) => {
+  if (target.closest("button")) return;
+  leaveField();
+  if (!desk.moving) desk.stay();
 });
-$("conflict").addEventListener("close", open);
-addEventListener("hashchange", open);
+for (const dialog of document.querySelectorAll("dialog")) dialog.addEventListener("close", render);
+onRenamed(() => {
+  render();
+  worklist.sync();
+});
+if (!masked) acceptUploads({ added: catchUp, show: choose });
+
+const named = () => (/^#\d+$/.test(location.hash) ? Number(location.hash.slice(1)) : undefined);
+addEventListener("hashchange", () => {
+  const id = named();
+  desk.go(() => id);
+});
 addEventListener("unhandledrejection", ({ reason }) => say(reason.message, { error: true }));
 addEventListener("beforeunload", (event) => {
-  if (editor && (editor.busy || editor.drawing || $("note").value !== editor.note)) event.preventDefault();
+  if (outbox.unsaved.length || uploading() || drawing() || (desk.open && $("note").value !== savedNote())) event.preventDefault();
 });
 
-acceptDrops(async (id) => {
-  await Promise.all([worklist.reload(), showProgress()]);
-  go(id);
+if (!reviewer) $("reviewer").focus();
+outbox.send();
+setInterval(() => outbox.unsaved.length && render(), SLOW_MS / 2);
+await desk.go(async () => {
+  await worklist.sync();
+  return named() ?? worklist.first;
 });
-await Promise.all([worklist.reload(), showProgress()]);
-if (!location.hash && worklist.first !== undefined) history.replaceState(null, "", `#${worklist.first}`);
-await open();
+for (;;) await Promise.all([catchUp(), new Promise((resolve) => setTimeout(resolve, POLL_MS))]);

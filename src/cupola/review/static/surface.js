@@ -17,11 +17,16 @@ export class Surface {
   constructor() {
     const canvas = $("surface");
     canvas.width = canvas.height = SIZE;
-    canvas.addEventListener("pointerdown", ({ pointerId }) => canvas.setPointerCapture(pointerId));
-    canvas.addEventListener("pointermove", ({ buttons, movementX, movementY }) => {
-      if (!buttons) return;
-      this.#turn -= movementX / 150;
-      this.#tilt = Math.min(1.4, Math.max(0, this.#tilt - movementY / 200));
+    let last = null;
+    canvas.addEventListener("pointerdown", (event) => {
+      canvas.setPointerCapture(event.pointerId);
+      last = event;
+    });
+    canvas.addEventListener("pointermove", (event) => {
+      if (!event.buttons || event.pointerId !== last?.pointerId) return;
+      this.#turn -= (event.clientX - last.clientX) / 150;
+      this.#tilt = Math.min(1.4, Math.max(0, this.#tilt - (event.clientY - last.clientY) / 200));
+      last = event;
       this.#request();
     });
   }

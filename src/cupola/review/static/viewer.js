@@ -1,13 +1,15 @@
 // The photograph with its outlines: zoom, pan, and picking up a boundary. Points are [x, y] in the original's pixels.
 
-import { address } from "./api.js";
 import { $ } from "./dom.js";
 
-const GRAB_PX = 11;
-const CLICK_PX = 4;
+/** For a mouse or a pen, and for a finger. */
+const GRAB_PX = [11, 22];
+/** For a mouse, and for a pen or a finger, which slip as they land. */
+const CLICK_PX = [4, 8];
 const DISCS_ACROSS = 2.3;
 
 const distance = (a, b) => Math.hypot(a[0] - b[0], a[1] - b[1]);
+const onScreen = ({ clientX, clientY }) => [clientX, clientY];
 const ring = (points) => (points?.length ? `M${points.join("L")}Z` : "");
 
 function nearestOn(polygon, point) {
@@ -27,8 +29,12 @@ export class Viewer {
   #size = [1, 1];
   #result = null;
   #pins = [];
-  /** Set by the editor: grab(target) gives {move(point), drop(), cancel()} or null; click(point); remove(index). */
+  #disc = null;
+  #gesture = null;
+  /** The editor, while the outlines may be changed: grab(target) gives {move, drop, cancel}; click(point); remove(index). */
   hands = null;
+  /** Whether a drag is to bend only the arc beside it. */
+  local = false;
 
   constructor() {
     const svg = $("view");
@@ -38,30 +44,25 @@ export class Viewer {
       this.zoom(Math.exp(-event.deltaY * (event.deltaMode ? 0.05 : 0.002)), this.#pointOf(event));
     }, { passive: false });
     svg.addEventListener("pointerdown", (event) => event.button === 0 && this.#press(event));
-    svg.addEventListener("pointermove", (event) => this.#hover(event.buttons ? null : this.#target(this.#pointOf(event))));
+    svg.addEventListener("pointermove", (event) => this.#move(event));
+    svg.addEventListener("pointerup", (event) => this.#release(event));
+    svg.addEventListener("pointercancel", ({ pointerId }) => this.#gesture?.pointers.has(pointerId) && this.letGo());
     svg.addEventListener("dblclick", (event) => {
-      const index = this.#target(this.#pointOf(event))?.index;
+      const index = this.#target(event)?.index;
       if (index !== undefined) this.hands.remove(index);
     });
   }
 
-  /** Fetch a photograph without showing it, so that it can appear in the same moment as its outlines. */
-  async load(photo, redFree) {
-    const image = new Image();
-    image.src = address(`/api/photographs/${photo.id}/image`, { red_free: redFree, content_hash: photo.content_hash });
-    await image.decode();
-    return image;
-  }
-
   setImage(image, size) {
+    if (image === $("photo").firstChild) return;
     this.#size = size;
-    $("photo").replaceChildren(image);
+    $("photo").replaceChildren(image ?? "");
     this.#frame();
   }
 
-  draw(result, pins) {
-    this.#result = result;
-    this.#pins = pins;
+  /** `disc` is where to zoom to: [x, y, height]. */
+  draw(result, pins, disc) {
+    [this.#result, this.#pins, this.#disc] = [result, pins, disc];
     for (const part of ["disc", "cup"]) {
       $(part).setAttribute("d", ring(result?.outlines?.[part]));
       $(`${part}-band`).setAttribute("d", result?.band ? ring(result.band.outer[part]) + ring(result.band.inner[part]) : "");
@@ -72,13 +73,13 @@ export class Viewer {
   }
 
   get #middle() {
-    const measured = this.#result?.measurements;
-    return measured && [measured.disc_x, measured.disc_y];
+    const disc = this.#result?.outlines?.disc;
+    return disc && [0, 1].map((axis) => disc.reduce((sum, point) => sum + point[axis], 0) / disc.length);
   }
 
   /** Where there is no cup, a handle in the middle of the disc pulls one out. */
   get #seed() {
-    return this.#result?.outlines?.cup.length === 0 && this.hands.seeds() ? this.#middle : null;
+    return this.#result?.outlines?.cup.length === 0 && this.hands?.seeds() ? this.#middle : null;
   }
 
   fitWhole() {
@@ -90,10 +91,10 @@ export class Viewer {
 
   fitDisc() {
     this.fitWhole();
-    if (!this.#middle) return;
+    if (!this.#disc) return;
     const { width, height } = $("stage").getBoundingClientRect();
-    this.#centre = this.#middle;
-    this.#scale = Math.max(this.#scale, Math.min(width, height) / (DISCS_ACROSS * this.#result.measurements.disc_height_px));
+    this.#centre = this.#disc.slice(0, 2);
+    this.#scale = Math.max(this.#scale, Math.min(width, height) / (DISCS_ACROSS * this.#disc[2]));
     this.#frame();
   }
 
@@ -123,9 +124,9 @@ export class Viewer {
   }
 
   /** The pin, or else the place on a boundary, that lies under the pointer. */
-  #target(point) {
-    if ($("stage").classList.contains("bare")) return null;
-    const reach = GRAB_PX / this.#scale;
+  #target(event) {
+    if (!this.hands || $("stage").classList.contains("bare")) return null;
+    const [point, reach] = [this.#pointOf(event), GRAB_PX[event.pointerType === "touch" ? 1 : 0] / this.#scale];
     const near = (targets) => targets.filter(({ at }) => distance(at, point) < reach)
       .sort((a, b) => distance(a.at, point) - distance(b.at, point));
     const [pin] = near(this.#pins.map(({ boundary, x, y }, index) => ({ boundary, at: [x, y], index })));
@@ -156,29 +157,53 @@ export class Viewer {
     $("view").classList.toggle("grabbable", Boolean(target));
   }
 
-  #press(down) {
-    const svg = $("view");
-    const start = this.#pointOf(down);
-    const target = this.#target(start);
-    const listening = new AbortController();
-    const on = (type, handler) => svg.addEventListener(type, handler, { signal: listening.signal });
-    let moved = false;
-    let drag = null;
-    svg.setPointerCapture(down.pointerId);
-    on("pointermove", (event) => {
-      if (!moved && Math.hypot(event.clientX - down.clientX, event.clientY - down.clientY) < CLICK_PX) return;
-      if (!moved && target) drag = this.hands.grab({ ...target, side: this.#side(target) });
-      moved = true;
-      const point = this.#pointOf(event);
-      if (drag) return drag.move(point);
-      this.#centre = this.#centre.map((value, axis) => value + start[axis] - point[axis]);
-      this.#frame();
-    });
-    on("pointerup", () => {
-      if (drag) drag.drop();
-      else if (!moved && target?.index === undefined) this.hands.click(start);
-    });
-    on("pointercancel", () => drag?.cancel());
-    on("lostpointercapture", () => listening.abort());
+  /** Give up the gesture that is under way, and put back what it has dragged. */
+  letGo() {
+    const gesture = this.#gesture;
+    this.#gesture = null;
+    gesture?.drag?.cancel();
+  }
+
+  /** A second finger makes a pinch of the gesture. A hand that rests on the screen beside a pen is ignored. */
+  #press(event) {
+    const { pointerId, pointerType } = event;
+    const first = this.#gesture;
+    if (first && pointerType === "touch") {
+      if (first.pointerType !== "touch" || first.pointers.size > 1) return;
+      first.drag?.cancel();
+      Object.assign(first, { drag: null, target: null, moved: true });
+    } else {
+      this.letGo();
+      this.#gesture = { pointerType, pointers: new Map(), target: this.#target(event), start: this.#pointOf(event), moved: false };
+    }
+    this.#gesture.pointers.set(pointerId, onScreen(event));
+    $("view").setPointerCapture(pointerId);
+  }
+
+  #move(event) {
+    const gesture = this.#gesture;
+    const [from, to] = [gesture?.pointers.get(event.pointerId), onScreen(event)];
+    if (!from) return this.#hover(event.buttons ? null : this.#target(event));
+    if (!gesture.moved) {
+      if (distance(from, to) < CLICK_PX[gesture.pointerType === "mouse" ? 0 : 1]) return;
+      const { target } = gesture;
+      gesture.moved = true;
+      gesture.drag = target && this.hands?.grab({ ...target, side: this.#side(target), local: this.local || event.shiftKey });
+    }
+    const [, other] = [...gesture.pointers].find(([id]) => id !== event.pointerId) ?? [];
+    gesture.pointers.set(event.pointerId, to);
+    if (gesture.drag) return gesture.drag.move(this.#pointOf(event));
+    this.#centre = this.#centre.map((value, axis) => value + (from[axis] - to[axis]) / this.#scale / gesture.pointers.size);
+    if (!other) return this.#frame();
+    const between = this.#pointOf({ clientX: (to[0] + other[0]) / 2, clientY: (to[1] + other[1]) / 2 });
+    this.zoom((distance(to, other) || 1) / (distance(from, other) || 1), between);
+  }
+
+  #release({ pointerId }) {
+    const gesture = this.#gesture;
+    if (!gesture?.pointers.delete(pointerId) || gesture.pointers.size) return;
+    this.#gesture = null;
+    if (gesture.drag) gesture.drag.drop();
+    else if (!gesture.moved && gesture.target?.index === undefined) this.hands?.click(gesture.start);
   }
 }

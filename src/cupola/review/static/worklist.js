@@ -1,96 +1,171 @@
-// The list of photographs: sorted and filtered by the server, and fetched as it is scrolled.
+// The list of photographs. It holds every id, so that no row is missed when colleagues change the list, and fetches only
+// the rows that are in view. Its order stays as it is until the grader chooses another.
 
-import { call } from "./api.js";
-import { $, VERDICTS, element, eyeName, joined, outcome } from "./dom.js";
+import { call, keepInAddress } from "./api.js";
+import { $, VERDICTS, chip, element, eyeName, fixed, joined } from "./dom.js";
+import { reviewer } from "./reviewer.js";
 
-const PAGE = 100;
+const ROW_PX = 52;
+const SPARE_ROWS = 15;
+/** Lists that a verdict takes a photograph off. */
+const QUEUES = ["waiting", "second", "disputed"];
 
 export class Worklist {
+  #ids = [];
+  /** Those that the server now lists. The rest are the open one and the grader's own, kept so that K goes back to them. */
+  #matching = new Set();
+  #own = new Set();
+  /** Those that a colleague has open. */
+  #taken = new Set();
+  #rows = new Map();
   #items = new Map();
-  #total = 0;
-  #edited = new Set();
-  #latest = 0;
-  #selected = null;
+  #cursor = null;
+  #query = null;
+  #turn = 0;
+  #latest;
 
-  constructor(onChoose) {
-    this.onChoose = onChoose;
-    $("filters").addEventListener("submit", (event) => event.preventDefault());
-    $("filters").addEventListener("input", ({ target }) => {
-      if (target.tagName === "SELECT") target.blur();
-      this.reload();
-    });
-    new IntersectionObserver(([end]) => end.isIntersecting && this.#more(), { root: $("scroller"), rootMargin: "400px" })
-      .observe($("list-end"));
+  /** `chosen(id)` follows a click on a row, and `filtered(field)` a change of what is listed. */
+  constructor({ chosen, filtered }) {
+    this.chosen = chosen;
+    const kept = new URLSearchParams(location.search);
+    for (const field of this.#fields) {
+      const value = kept.get(field.name);
+      if (value && (!field.options || [...field.options].some((option) => option.value === value))) field.value = value;
+      field.addEventListener("input", () => filtered(field));
+    }
+    $("scroller").addEventListener("scroll", () => this.#draw());
+    new ResizeObserver(() => this.#draw()).observe($("scroller"));
+  }
+
+  get #fields() {
+    return [...$("filters").elements];
+  }
+
+  get state() {
+    return $("filters").elements.state.value;
   }
 
   get first() {
-    return this.#items.keys().next().value;
+    return this.#ids.find((id) => !this.#taken.has(id)) ?? this.#ids[0] ?? null;
   }
 
-  async reload() {
-    await this.#fetch(0, PAGE, () => {
-      this.#items.clear();
-      this.#edited.clear();
-      $("list").replaceChildren();
-      $("scroller").scrollTop = 0;
-    });
+  get top() {
+    return this.#ids[0] ?? null;
   }
 
-  /** Edited rows keep their place on screen but may have left the server's order, so the next page starts early. */
-  async #more() {
-    if (!this.#items.size || this.#items.size - this.#edited.size >= this.#total) return;
-    await this.#fetch(Math.max(0, this.#items.size - this.#edited.size), PAGE + this.#edited.size);
+  has(id) {
+    return this.#matching.has(id);
   }
 
-  async #fetch(offset, limit, clear) {
-    const request = clear ? ++this.#latest : this.#latest;
-    const query = new URLSearchParams([...new FormData($("filters")), ["offset", offset], ["limit", limit]]);
-    const page = await call("GET", `photographs?${query}`);
-    if (request !== this.#latest) return;
-    clear?.();
-    this.#total = page.total;
-    for (const row of page.rows.filter(({ id }) => !this.#items.has(id))) {
-      const item = element("li");
-      item.addEventListener("click", () => this.onChoose(row.id));
-      this.#items.set(row.id, item);
-      this.#fill(item, row);
-      $("list").append(item);
+  /** Catch up with the filters and the server. Resolves when the newest such call has. */
+  async sync() {
+    let awaited = (this.#latest = this.#fetch(++this.#turn));
+    while ((await awaited, awaited !== this.#latest)) awaited = this.#latest;
+  }
+
+  async #fetch(turn) {
+    const filters = Object.fromEntries(this.#fields.map(({ name, value }) => [name, value]));
+    const query = String(new URLSearchParams({ ...filters, reviewer }));
+    keepInAddress(Object.fromEntries(this.#fields.map(({ name, value, selectedIndex }) => [name, selectedIndex === 0 ? "" : value])));
+    const { ids, taken } = await call("GET", `worklist?${query}`);
+    if (turn !== this.#turn) return;
+    const same = query === this.#query;
+    [this.#query, this.#matching, this.#taken] = [query, new Set(ids), new Set(taken)];
+    if (!same) this.#own.clear();
+    this.#ids = same ? this.#merged(ids) : ids;
+    this.#rows.clear();
+    $("list").style.height = `${this.#ids.length * ROW_PX}px`;
+    $("list-count").textContent = `${ids.length.toLocaleString("en")} photograph${ids.length === 1 ? "" : "s"}`;
+    $("list-end").textContent = this.#ids.length ? "" : "Nothing matches.";
+    if (!same) this.#reveal();
+    this.#draw();
+  }
+
+  /** The rows that were here keep their order, and each new one follows the row that it follows on the server. */
+  #merged(fresh) {
+    const [known, following] = [new Set(this.#ids), new Map([[null, []]])];
+    let last = null;
+    for (const id of fresh) {
+      if (known.has(id)) following.set((last = id), []);
+      else following.get(last).push(id);
     }
-    this.select(this.#selected, { scroll: false });
-    $("list-count").textContent = `${page.total.toLocaleString("en")} photograph${page.total === 1 ? "" : "s"}`;
-    $("list-end").textContent = page.total ? "" : "Nothing matches.";
+    const staying = this.#ids.filter((id) => this.has(id) || this.#own.has(id) || id === this.#cursor);
+    return following.get(null).concat(staying.flatMap((id) => [id, ...(following.get(id) ?? [])]));
   }
 
-  #fill(item, row) {
-    const [kind, words] = outcome(row);
-    const done = joined(VERDICTS[row.verdict], row.corrected && "corrected");
-    const vcdr = row.vcdr !== null && `vCDR ${row.vcdr.toFixed(2)}`;
-    item.title = row.name;
-    item.replaceChildren(
-      element("span", "name", row.patient ?? row.name),
-      element("span", `chip ${kind}`, words),
-      element("span", "detail", joined(eyeName(row.eye), vcdr, row.date) || row.reason),
-      element("span", "done", row.disputed ? "Disputed" : row.verdict ? `✓ ${VERDICTS[row.verdict]}` : done),
-    );
+  /** The grader has changed this photograph, so its row stays in view. */
+  keep(id) {
+    this.#own.add(id);
   }
 
-  update(row) {
-    if (!this.#items.has(row.id)) return;
-    this.#edited.add(row.id);
-    this.#fill(this.#items.get(row.id), row);
+  /** A photograph that is not listed, such as a person's other eye, leaves the place in the list where it was. */
+  select(id) {
+    if (id === this.#cursor || !this.#ids.includes(id)) return;
+    this.#cursor = id;
+    this.#reveal();
+    this.#draw();
   }
 
-  select(id, { scroll = true } = {}) {
-    this.#items.get(this.#selected)?.removeAttribute("aria-current");
-    this.#selected = id;
-    this.#items.get(id)?.setAttribute("aria-current", "true");
-    if (scroll) this.#items.get(id)?.scrollIntoView({ block: "nearest" });
+  /** Move one row on or back, and give its id if there is one. */
+  step(by) {
+    const id = this.#ids[this.#ids.indexOf(this.#cursor) + by];
+    this.select(id);
+    return id;
   }
 
-  /** The id `step` rows from the selected one, if there is one. */
-  async neighbour(step) {
-    const at = [...this.#items.keys()].indexOf(this.#selected) + step;
-    if (at >= this.#items.size) await this.#more();
-    return [...this.#items.keys()][at];
+  /** Where to go after a verdict on `judged`. Only a queue starts again from the top, as all that it lists is still to do. */
+  after(judged) {
+    const at = this.#ids.indexOf(this.#cursor);
+    const wanted = (id) => id !== judged && this.has(id);
+    if (!QUEUES.includes(this.state)) return at < 0 ? undefined : this.#ids.slice(at + 1).find(wanted);
+    const from = Math.max(at, 0);
+    const left = this.#ids.slice(from).concat(this.#ids.slice(0, from)).filter(wanted);
+    return left.find((id) => !this.#taken.has(id)) ?? left[0];
   }
+
+  #reveal() {
+    const [scroller, top] = [$("scroller"), Math.max(0, this.#ids.indexOf(this.#cursor)) * ROW_PX];
+    scroller.scrollTop = Math.min(top, Math.max(scroller.scrollTop, top + ROW_PX - scroller.clientHeight));
+  }
+
+  #draw() {
+    const { scrollTop, clientHeight } = $("scroller");
+    const from = Math.max(0, Math.floor(scrollTop / ROW_PX) - SPARE_ROWS);
+    const ids = this.#ids.slice(from, Math.ceil((scrollTop + clientHeight) / ROW_PX) + SPARE_ROWS);
+    for (const [id, item] of this.#items) if (!ids.includes(id) && this.#items.delete(id)) item.remove();
+    ids.forEach((id, index) => {
+      if (!this.#items.has(id)) this.#items.set(id, Object.assign(element("li"), { onclick: () => this.chosen(id) }));
+      const item = this.#items.get(id);
+      if ($("list").children[index] !== item) $("list").insertBefore(item, $("list").children[index] ?? null);
+      Object.assign(item.style, { top: `${(from + index) * ROW_PX}px`, height: `${ROW_PX}px` });
+      item.setAttribute("aria-current", id === this.#cursor);
+      if (this.#rows.get(id)) fill(item, this.#rows.get(id));
+    });
+    const missing = ids.filter((id) => !this.#rows.has(id));
+    if (missing.length) this.#fetchRows(missing);
+  }
+
+  /** Rows that do not come are asked for again with the next scroll or sync. */
+  async #fetchRows(ids) {
+    const turn = this.#turn;
+    for (const id of ids) this.#rows.set(id, null);
+    const page = await call("GET", `photographs?${new URLSearchParams(ids.map((id) => ["id", id]))}`).catch(() => null);
+    if (turn !== this.#turn) return;
+    if (!page) return ids.forEach((id) => this.#rows.delete(id));
+    for (const row of page.rows) this.#rows.set(row.id, row);
+    this.#draw();
+  }
+}
+
+function fill(item, row) {
+  const content = JSON.stringify(row);
+  if (item.content === content) return;
+  const vcdr = row.vcdr !== null && `vCDR ${fixed(row.vcdr)}`;
+  const done = row.disputed ? "Disputed" : row.verdict ? `✓ ${VERDICTS[row.verdict]}` : row.corrected && "Corrected";
+  Object.assign(item, { content, title: row.name }).replaceChildren(
+    element("span", "name", row.patient ?? row.name),
+    chip(row),
+    element("span", "detail", joined(eyeName(row.eye), vcdr, row.date) || row.reason),
+    element("span", "done", done),
+  );
 }
