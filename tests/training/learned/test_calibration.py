@@ -76,7 +76,7 @@ def test_the_ratio_owes_nothing_to_prevalence_and_the_thresholds_pass_their_shar
     assert (fitted.risk[0], fitted.risk[-1]) == pytest.approx((-2, 2), abs=0.2)
     assert min(fitted.risk[1:]) >= 0
     limits = (np.array([fitted.threshold, fitted.high_threshold]) - fitted.risk[0]) / fitted.risk[-1]
-    assert norm.cdf(limits) == pytest.approx([0.8, 0.95], abs=0.025)
+    assert (norm.sf(limits[0], 2), norm.cdf(limits[1])) == pytest.approx((0.9, 0.95), abs=0.015)
 
 
 def test_too_few_diagnoses_leave_the_referral_as_it_was():

@@ -45,8 +45,7 @@ def test_a_resumed_run_ends_where_an_unbroken_one_does(tmp_path, monkeypatch):
 def test_training_from_nothing_runs_every_stage_and_exports_what_it_trained(cli, tmp_path, monkeypatch):
     create = timm.create_model
     monkeypatch.setattr(timm, "create_model", lambda name, **options: create(name, **options | {"pretrained": False}))
-    for name in ("LOCATOR", "TEACHER", "OUTLINER", "STRANGER", "LARGE_SCREENER", "SCREENER"):
-        monkeypatch.setattr(stages, name, replace(getattr(stages, name), batch=4))
+    monkeypatch.setattr(stages, "SCHEDULES", {name: replace(each, batch=4) for name, each in stages.SCHEDULES.items()})
     for module in (fit, stages):
         monkeypatch.setattr(module, "LARGE_TRANSFORMER", SMALL_TRANSFORMER)
     columns = ["disc_mask", "cup_mask", "depth", "glaucoma"]

@@ -29,11 +29,12 @@ LOG_ODDS_PER_DEGREE = 0.2
 LEAST_TURN_DEGREES = 20
 """Less than this may be the eye's own anatomy, or the tilt of a head."""
 SURE_TURN = 0.7
-"""The length of the locator's vector for the turn, which shrinks from 1 as it doubts."""
+LEVEL_DEGREES = 10
 SIDEWAYS_DEGREES = 72
 NARROW_DIAMETERS = 4.8
 """A round field narrower than this comes from a phone or a hand-held lens, and those often invert the picture."""
-SURELY_UPRIGHT = -2.0
+UNSURE_WAY_UP = (-2.0, 4.0)
+"""Between these log odds of being inverted, a turned picture or a narrow field names no eye."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,23 +56,30 @@ class Bearings:
     def inverted_log_odds(self) -> float:
         """The vessels' pattern, and the fovea's height unless a tilt of unknown size has moved it."""
         above = 0.0
-        if (fovea := self.fovea) and not self.pose.turned_degrees % 90:
+        if (fovea := self.fovea) and not self.tilted:
             across, down = np.subtract(fovea, self.location.discs[0].centre)
             above = min(max(-math.degrees(math.atan2(down, abs(across))), -10), 10)
         return float(self.location.signs[Sign.UPSIDE_DOWN]) + LOG_ODDS_PER_DEGREE * above
 
     @property
+    def tilted(self) -> bool:
+        return bool(self.pose.turned_degrees % 90) or abs(self.location.turn[0]) >= LEVEL_DEGREES
+
+    @property
+    def narrow(self) -> bool:
+        field, radius = self.location.field, self.location.discs[0].radius
+        return field is not None and field.round and field.side < NARROW_DIAMETERS * 2 * radius and self.fovea is None
+
+    @property
     def upside_down(self) -> bool:
-        """Only a whole photograph can tell."""
-        return self.fovea is not None and self.inverted_log_odds > CLEARLY_UPSIDE_DOWN
+        """A crop is taken to be upright."""
+        return (self.fovea is not None or self.narrow) and self.inverted_log_odds > CLEARLY_UPSIDE_DOWN
 
     @property
     def unsure_way_up(self) -> bool:
-        """A turned picture or a narrow field may as well be either way up, so it has to show that it is upright."""
-        field, radius = self.location.field, self.location.discs[0].radius
-        narrow = field is not None and field.round and field.side < NARROW_DIAMETERS * 2 * radius
-        doubted = bool(self.pose.turned_degrees) or (narrow and self.fovea is None)
-        return doubted and self.inverted_log_odds > SURELY_UPRIGHT
+        doubted = bool(self.pose.turned_degrees) or self.narrow or (self.tilted and self.fovea is not None)
+        least, most = UNSURE_WAY_UP
+        return doubted and self.inverted_log_odds > least and not (self.upside_down and self.inverted_log_odds > most)
 
 
 def take_bearings(network: Network, raster: Raster) -> Bearings:
@@ -82,9 +90,10 @@ def take_bearings(network: Network, raster: Raster) -> Bearings:
         return Bearings(pose, upright, locate(network, upright, view if upright is raster else scene(upright)))
 
     first = posed(Pose(stretch=field_stretch(view.values)))
-    twice = complex(*first.location.signs[Sign.TURN_COSINE :])
-    turn = round(float(np.angle(twice, deg=True)) / 2)
-    if first.location.kind is Kind.OTHER or abs(twice) < SURE_TURN or abs(turn) < LEAST_TURN_DEGREES:
+    turn, sureness = first.location.turn
+    if first.location.kind is Kind.OTHER or first.location.crowded:
+        return first
+    if sureness < SURE_TURN or abs(turn) < LEAST_TURN_DEGREES:
         return first
     if abs(turn) < SIDEWAYS_DEGREES:
         return posed(replace(first.pose, turned_degrees=turn))

@@ -44,12 +44,21 @@ class Location:
     field: Field | None
     """None where no fundus shows, and for a model of format 1."""
 
+    @property
+    def crowded(self) -> bool:
+        return bool(max(self.signs[Sign.SEVERAL], self.signs[Sign.SCREEN]) > 0)
+
+    @property
+    def turn(self) -> tuple[int, float]:
+        """Clockwise degrees from -90 to 90, and a sureness that shrinks from 1 as the locator doubts."""
+        twice = complex(*self.signs[Sign.TURN_COSINE :])
+        return round(float(np.angle(twice, deg=True)) / 2), abs(twice)
+
 
 def locate(network: Network, raster: Raster, view: Raster) -> Location:
     """Look at the raster's scene. A fundus that is small in it, as on a page or from a phone, gets a closer look."""
     whole = _look(network, view)
-    field, crowded = whole.field, max(whole.signs[Sign.SEVERAL], whole.signs[Sign.SCREEN]) > 0
-    if field is None or crowded or field.side > SMALL_FIELD * SCENE_SIZE * view.frame.step:
+    if (field := whole.field) is None or whole.crowded or field.side > SMALL_FIELD * SCENE_SIZE * view.frame.step:
         return whole
     closer = _look(network, raster.square(field.centre, 1.15 * field.side, SCENE_SIZE))
     return max(whole, closer, key=lambda location: location.discs[0].log_odds)

@@ -97,7 +97,7 @@ def _covered(reading: Reading, level: float) -> tuple[float, float, float]:
     )
     outside |= reading.close_up.sample(points).max(axis=2) <= 0.06 * level
     # The vCDR and the referral rest on the poles, and a grader does not miss a sliver of the side.
-    poles = 0.25 + directions[:, 1:] ** 2
+    poles = 0.08 + directions[:, 1:] ** 4
     return (
         float(np.average(outside, weights=poles * shares * (shares < 1))),
         float(np.average(glare.mean(axis=0), weights=shares * (abs(shares - 0.75) < 0.3))),

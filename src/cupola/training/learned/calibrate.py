@@ -19,7 +19,9 @@ from cupola.training.learned.cases import Case
 COVERAGE = 0.9
 LARGE_SOURCE = 30
 """The interval must keep its promise on each source with this many held-out outlines, not only on their mix."""
-SMOOTHNESS_GRID = (0.01, 0.03, 0.1, 0.3)
+WIDEST = 0.235
+"""Left-out sources widen the interval only to this mean width on any known one, since a wider one says too little."""
+SMOOTHNESS_GRID = (0.03, 0.1, 0.3)
 DEPTH_GRID = (0.1, 0.3, 1.0, 3.0, 10.0)
 HARMLESS_DICE = 0.001
 FEWEST_OUTLINED = 8
@@ -67,12 +69,15 @@ def _fit_crf(cases: Sequence[Case], start: Calibration) -> Calibration:
         dice = (2 * np.minimum(found, wanted).sum(2) + 1) / ((found + wanted).sum(2) + 1)
         return float(np.average(dice.sum(1), weights=_source_weights(cases)))
 
-    start = max((replace(start, disc_smoothness=value) for value in SMOOTHNESS_GRID), key=overlap)
-    start = max((replace(start, cup_smoothness=value) for value in SMOOTHNESS_GRID), key=overlap)
+    def harmless(name: str, grid: Sequence[float]) -> list[float]:
+        overlaps = {value: overlap(replace(start, **{name: value})) for value in grid}  # type: ignore[arg-type]
+        return [value for value in grid if overlaps[value] > max(overlaps.values()) - HARMLESS_DICE]
+
+    # Most references are ellipses, which any smoothing suits; a notch is kept only by as little as will do.
+    start = replace(start, disc_smoothness=min(harmless("disc_smoothness", SMOOTHNESS_GRID)))
+    start = replace(start, cup_smoothness=min(harmless("cup_smoothness", SMOOTHNESS_GRID)))
     # Depth adds nothing on a known source but helps on one left out, so it gets as much weight as is harmless.
-    overlaps = {weight: overlap(replace(start, depth_weight=weight)) for weight in DEPTH_GRID}
-    harmless = [weight for weight, value in overlaps.items() if value > max(overlaps.values()) - HARMLESS_DICE]
-    return replace(start, depth_weight=max(harmless))
+    return replace(start, depth_weight=max(harmless("depth_weight", DEPTH_GRID)))
 
 
 def _remove_bias(cases: Sequence[Case], start: Calibration) -> Calibration:
@@ -109,7 +114,9 @@ def _fit_doubt(known: Sequence[Case], strange: Sequence[Case], start: Calibratio
         if size >= LARGE_SOURCE:
             scales.append(np.quantile(ratios[sharp & (sources == name)], COVERAGE, method="lower"))
     if strange:
-        scales.append(np.quantile(ratios[unseen], COVERAGE, weights=weights[unseen], method="inverted_cdf"))
+        needed = np.quantile(ratios[unseen], COVERAGE, weights=weights[unseen], method="inverted_cdf")
+        widths = [2 * (hard @ shape)[sharp & (sources == name)].mean() for name in set(sources[sharp])]
+        scales.append(min(needed, WIDEST / max(widths)))
     scale = max(scales)
     if not refit and scale < 1:
         # A few easy photographs are weak grounds for a narrower interval.

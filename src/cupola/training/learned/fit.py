@@ -1,7 +1,7 @@
 """Train the default method from manifests: pack the examples, teach the networks, export them, and calibrate."""
 
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -75,29 +75,33 @@ def train(rows: list[Labelled], stages: Stages, out: Path) -> None:
     export(stages.locator(), work / LOCATOR_FILE)
     export(outliner := stages.outliner(), work / OUTLINER_FILE)
     if screener := stages.screener():
-        export(screener, work / SCREENER_FILE)
+        export(screener.without_corners(), work / SCREENER_FILE)
     calibration = Calibration(screener=screener is not None)
     method = Learned(Network(work / LOCATOR_FILE), Network(work / OUTLINER_FILE), None, calibration)
-    kept, outlined = [row for row, held in zip(rows, held_out(rows), strict=True) if held], outlined_rows(rows)
-
-    strange: list[Case] = []
-    for fold, stranger in zip(stages.plan.outline_folds, stages.strangers(), strict=True):
+    kept = [row for row, held in zip(rows, held_out(rows), strict=True) if held]
+    strangers = []
+    for stranger in stages.strangers():
         export(stranger, work / "stranger.onnx")
-        unseen = [row for row in outlined if row.source in fold]
-        strange += read_cases(replace(method, outliner=Network(work / "stranger.onnx")), unseen)
+        strangers.append(replace(method, outliner=Network(work / "stranger.onnx")))
+
+    def as_strange(row: Labelled) -> Iterator[Case]:
+        """Read by an outliner that never saw the outlines of the row's source, nor learnt a rim from its diagnoses."""
+        folds = zip(stages.plan.outline_folds, strangers, strict=True)
+        return read_cases(next((each for fold, each in folds if row.source in fold), [*strangers, method][0]), [row])
+
     log("calibrating the outlines")
     cases = list(read_cases(method, [row for row in kept if row.disc_mask and row.cup_mask], soften=True))
+    strange = [case for row in outlined_rows(rows) for case in as_strange(row)] if strangers else []
     calibration = calibrate_outlines(cases, calibration, refit=True, log=log, strange=strange)
 
     log("calibrating the referral")
+    diagnosed = read_cases(method, [row for row in kept if row.glaucoma is not None])
     if screener:
         diagnosed = (
             replace(case, sight=replace(case.sight, glaucoma=float(score)))
             for index, score in stages.left_out_scores()
-            for case in read_cases(method, [rows[int(index)]])
+            for case in as_strange(rows[int(index)])
         )
-    else:
-        diagnosed = (case for case in read_cases(method, [row for row in kept if row.glaucoma is not None]))
     publish(out, work, outliner, calibrate_referral(screened(diagnosed, calibration), calibration, log))
 
 

@@ -19,11 +19,14 @@ from cupola.methods.learned.views import (
     Sign,
     Spot,
 )
+from cupola.training.learned.augment import length, positions
 
 MOBILE = "mobilenetv4_conv_small.e2400_r224_in1k"
 SMALL_TRANSFORMER = "vit_small_patch14_dinov2.lvd142m"
 LARGE_TRANSFORMER = "vit_base_patch14_dinov2.lvd142m"
 PATCH = 14
+BULGE = 0.42
+"""The screener's lens takes smaller steps in the middle of the view, by this share."""
 TIGHTEST_DIAMETERS = 1.1
 """The tightest crops that users bring are a little wider than this."""
 
@@ -176,26 +179,39 @@ class Screener(nn.Module):
 
     size = WIDE_SIZE
 
-    def __init__(
-        self, start: Path | None, encoder: str, *, patches: int, blocks: int = 12, bulge: float = 0.42
-    ) -> None:
+    def __init__(self, start: Path | None, encoder: str, *, patches: int) -> None:
         super().__init__()
         self.standardise = Standardise(self.size, TIGHTEST_DIAMETERS / WIDE_DIAMETERS, each_channel=True)
-        self.lens = nn.Buffer(_lens(self.size, patches * PATCH, bulge), persistent=False)
+        self.lens = nn.Buffer(_lens(self.size, patches * PATCH), persistent=False)
         self.encoder = backbone(encoder, start, img_size=patches * PATCH, num_classes=0, drop_path_rate=0.1)
-        self.encoder.blocks = self.encoder.blocks[:blocks]
         self.scores = nn.Linear(2 * self.encoder.num_features, 5)
         nn.init.zeros_(self.scores.weight)
+
+    def without_corners(self) -> "Screener":
+        """From now on read only the view's round middle, which saves a fifth of the time and hardly moves a score."""
+        patches = len(self.lens) // PATCH
+        inside = length(positions(patches)).flatten().cpu() <= 1
+        self.encoder.patch_drop = _Kept(functional.pad(inside, (1, 0), value=True).nonzero()[:, 0])
+        return self
 
     def forward(self, pixels: Tensor) -> Tensor:
         tokens = self.encoder.forward_features(self.lens @ self.standardise(pixels) @ self.lens.T)
         return self.scores(torch.cat([tokens[:, 0], tokens[:, 1:].mean(1)], 1))
 
 
-def _lens(size: int, smaller: int, bulge: float) -> Tensor:
+class _Kept(nn.Module):
+    def __init__(self, tokens: Tensor) -> None:
+        super().__init__()
+        self.tokens = nn.Buffer(tokens, persistent=False)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return x.index_select(1, self.tokens)
+
+
+def _lens(size: int, smaller: int) -> Tensor:
     """A (smaller, size) resampling that keeps the disc sharp in the middle and squeezes the retina round it."""
     line, source = ((torch.arange(count) + 0.5) * (2 / count) - 1 for count in (smaller, size))
-    centres, slopes = line * (1 - bulge + bulge * line**2), 1 - bulge + 3 * bulge * line**2
+    centres, slopes = line * (1 - BULGE + BULGE * line**2), 1 - BULGE + 3 * BULGE * line**2
     reach = (slopes * (2 / smaller)).clamp(min=2 / size)
     weights = (1 - (source - centres[:, None]).abs() / reach[:, None]).clamp(min=0)
     return weights / weights.sum(1, keepdim=True)

@@ -18,7 +18,9 @@ from cupola.training.learned.calibrate import rounded
 from cupola.training.learned.cases import Case
 from cupola.training.learned.diagnoses import MOST_OF_A_CLASS
 
-REFER_SPECIFICITY = 0.8
+REFER_SENSITIVITY = 0.9
+MOST_REFER_SPECIFICITY = 0.8
+"""A few eyes with plain glaucoma must not lift the threshold above this share of the normal ones."""
 HIGH_SPECIFICITY = 0.95
 FEWEST_OF_A_CLASS = 10
 
@@ -73,8 +75,12 @@ def keep_referrals(before: Sequence[Screened], after: Sequence[Screened], calibr
 
 def _fit_risk(terms: Array, ill: Array, weights: Array, start: Calibration) -> Calibration:
     risk, from_shape = _logistic(terms, ill, weights), _logistic(terms[:, :-1], ill, weights)
-    shares = REFER_SPECIFICITY, HIGH_SPECIFICITY
-    threshold, high = rounded(np.quantile(terms[~ill] @ risk, shares, weights=weights[~ill], method="inverted_cdf"))
+
+    def quantile(eyes: Array, share: float) -> float:
+        return float(np.quantile(terms[eyes] @ risk, share, weights=weights[eyes], method="inverted_cdf"))
+
+    sensitive = min(quantile(ill, 1 - REFER_SENSITIVITY), quantile(~ill, MOST_REFER_SPECIFICITY))
+    threshold, high = rounded(np.array([sensitive, quantile(~ill, HIGH_SPECIFICITY)]))
     return replace(start, risk=risk, risk_from_shape=from_shape, threshold=threshold, high_threshold=high)
 
 

@@ -21,8 +21,8 @@ GRADED_WEIGHT = 0.5
 ILL_WEIGHT = 0.1
 
 
-def diagnosis_losses(network: Screener, examples: Examples, without: Sequence[str]) -> Losses:
-    labels, allowed = examples.labels, ~examples.among(without)
+def diagnosis_losses(network: Screener, examples: Examples, allowed: Tensor) -> Losses:
+    labels = examples.labels
     diagnosed = balanced_weights(examples, allowed)
     measured = torch.cat([labels["rnfl_um"], labels["field_db"][:, None]], 1)
     graded = (allowed & legible(examples) & measured.isfinite().any(1)).float()

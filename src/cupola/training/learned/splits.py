@@ -8,7 +8,7 @@ from pathlib import PurePath
 from cupola.io.labelled import Labelled
 
 HELD_OUT_SHARE = 1 / 6
-OUTLINE_FOLDS = 5
+OUTLINE_FOLDS = 2
 SCREENING_FOLDS = 4
 
 

@@ -28,12 +28,14 @@ from cupola.training.learned.packs import WHOLE_SIZE, Examples
 from cupola.training.learned.screener import diagnosis_losses, glaucoma_scores, taught_losses
 from cupola.training.learned.weights import load_weights, save_weights
 
-LOCATOR = Schedule(steps=9000, batch=96, rate=2e-3, encoder_rate=1e-3)
-TEACHER = Schedule(steps=2000, batch=32, rate=1e-3, encoder_rate=4e-5)
-OUTLINER = Schedule(steps=14000, batch=60, rate=2e-3, encoder_rate=1e-3)
-STRANGER = Schedule(steps=1200, batch=48, rate=2e-3, encoder_rate=1e-3)
-LARGE_SCREENER = Schedule(steps=1000, batch=64, rate=5e-4, encoder_rate=2e-5)
-SCREENER = Schedule(steps=4000, batch=96, rate=5e-4, encoder_rate=6e-5)
+SCHEDULES = {
+    "locator": Schedule(steps=9000, batch=96, rate=2e-3, encoder_rate=1e-3),
+    "teacher": Schedule(steps=2000, batch=32, rate=1e-3, encoder_rate=4e-5),
+    "outliner": Schedule(steps=14000, batch=60, rate=2e-3, encoder_rate=1e-3),
+    "stranger": Schedule(steps=1500, batch=48, rate=2e-3, encoder_rate=1e-3),
+    "large-screener": Schedule(steps=1000, batch=64, rate=5e-4, encoder_rate=2e-5),
+    "screener": Schedule(steps=4000, batch=96, rate=5e-4, encoder_rate=6e-5),
+}
 
 SCENES_FILE, DISCS_FILE, PLAN_FILE, START_FOLDER = "scenes.npz", "discs.npz", "plan.json", "start"
 
@@ -73,21 +75,21 @@ class Stages:
 
     def locator(self) -> Locator:
         packs = self.work / SCENES_FILE, self.work / DISCS_FILE
-        return self.fit("locator", Locator, lambda net: locator_losses(net, Examples(*packs)), LOCATOR)
+        return self.fit("locator", Locator, lambda net: locator_losses(net, Examples(*packs)))
 
     def outliner(self) -> Outliner:
         def losses(network: Outliner) -> Losses:
             teachers = [self._teacher(index) for index in range(self.plan.teachers)]
             return outliner_losses(network, self.discs, teachers, self.plan.convention, self.plan.freehand)
 
-        return self.fit("outliner", Outliner, losses, OUTLINER)
+        return self.fit("outliner", Outliner, losses)
 
     def strangers(self) -> list[Outliner]:
         def losses(network: Outliner, without: list[str]) -> Losses:
             return outliner_losses(network, self.discs, freehand=self.plan.freehand, without=without)
 
         folds = enumerate(self.plan.outline_folds, 1)
-        return [self.fit(f"stranger-{i}", Outliner, partial(losses, without=fold), STRANGER) for i, fold in folds]
+        return [self.fit("stranger", Outliner, partial(losses, without=fold), number=i) for i, fold in folds]
 
     def screener(self) -> Screener | None:
         def losses(network: Screener) -> Losses:
@@ -95,7 +97,7 @@ class Stages:
 
         if not self.plan.screening_folds:
             return None
-        return self.fit("screener", partial(Screener, encoder=SMALL_TRANSFORMER, patches=13), losses, SCREENER)
+        return self.fit("screener", partial(Screener, encoder=SMALL_TRANSFORMER, patches=13), losses)
 
     def left_out_scores(self) -> Array:
         """(n, 2): a manifest row, and its score from the large screener that never saw its source."""
@@ -114,18 +116,24 @@ class Stages:
         return np.load(path)
 
     def fit(
-        self, name: str, build: Callable[[Path | None], Net], losses: Callable[[Net], Losses], schedule: Schedule
+        self,
+        kind: str,
+        build: Callable[[Path | None], Net],
+        losses: Callable[[Net], Losses],
+        schedule: Schedule | None = None,
+        *,
+        number: int = 0,
     ) -> Net:
+        """`number` tells several networks of one kind apart, and gives each its own seed."""
+        name, seed = f"{kind}-{number}" if number else kind, self.plan.seed + number
         weights, checkpoint = self.work / f"{name}.npz", self.work / f"{name}.pt"
-        seed = (self.plan.seed + sum(name.encode())) % 2**31
         torch.manual_seed(seed)
         network = build(None if weights.exists() or checkpoint.exists() else self.work / START_FOLDER)
         network.to(DEVICE, memory_format=torch.channels_last)  # type: ignore[call-overload]
         if not weights.exists():
-            schedule, lessons = (
-                replace(schedule, steps=max(round(schedule.steps * self.plan.effort), 1)),
-                losses(network),
-            )
+            lessons = losses(network)
+            schedule = schedule or SCHEDULES[kind]
+            schedule = replace(schedule, steps=max(round(schedule.steps * self.plan.effort), 1))
             self.log(f"{name}: {schedule.steps} steps on the {'GPU' if DEVICE.type == 'cuda' else 'CPU'}")
             optimise(network, lessons, schedule, checkpoint=checkpoint, seed=seed, log=self.log)
             save_weights(network, weights)
@@ -136,21 +144,19 @@ class Stages:
 
     def _teacher(self, index: int) -> Teacher:
         return self.fit(
-            f"teacher-{index + 1}",
+            "teacher",
             partial(Teacher, len(self.discs.sources)),
             lambda net: teacher_losses(net, self.discs, self.plan.convention, self.plan.freehand),
-            TEACHER,
+            number=index + 1,
         )
 
     @cached_property
     def _large_screeners(self) -> list[Screener]:
         def losses(network: Screener, without: list[str]) -> Losses:
-            return diagnosis_losses(network, self.wide_discs, without)
+            return diagnosis_losses(network, self.wide_discs, ~self.wide_discs.among(without))
 
         build, folds = partial(Screener, encoder=LARGE_TRANSFORMER, patches=16), enumerate(self.plan.screening_folds, 1)
-        return [
-            self.fit(f"large-screener-{i}", build, partial(losses, without=fold), LARGE_SCREENER) for i, fold in folds
-        ]
+        return [self.fit("large-screener", build, partial(losses, without=fold), number=i) for i, fold in folds]
 
 
 if __name__ == "__main__":
