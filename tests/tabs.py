@@ -33,10 +33,10 @@ class Tab:
     def type(self, text):
         self.press(*text)
 
-    def click(self, selector):
+    def click(self, selector, kind="mouse"):
         middle = """const node = document.querySelector(arguments[0]), box = node?.getBoundingClientRect();
             return box?.width && !node.disabled && [box.x + box.width / 2, box.y + box.height / 2]"""
-        self.tap(until(lambda: self.run(middle, selector), SECONDS))
+        self.tap(until(lambda: self.run(middle, selector), SECONDS), kind)
 
     def tap(self, at, kind="mouse"):
         self.point(kind, ("down", at), ("up", at))

@@ -8,6 +8,8 @@ from runs import say, small_jpeg
 REFERRED, ACCEPTED = ("refer", None, None), ("accept", None, None)
 NOTE = "a rare cavern"
 """Made of the verdicts' keys."""
+AT_ONCE = """for (const key of arguments[0])
+    document.body.dispatchEvent(new KeyboardEvent('keydown', {key, bubbles: true}))"""
 
 
 @IN_BOTH
@@ -96,11 +98,26 @@ def test_writing_with_no_field_open_gives_no_verdict_and_esc_gives_a_note_up(gra
     grader.open(1)
     grader.press("n", *NOTE, "Escape")
     assert grader.text("#note") == ""
-    keys = """for (const key of arguments[0])
-        document.body.dispatchEvent(new KeyboardEvent('keydown', {key, bubbles: true}))"""
-    grader.run(keys, "haemorrhage at 7")
+    grader.run(AT_ONCE, "haemorrhage at 7")
     grader.shows("#toast", "looks like writing")
     assert grader.text("#signature") == "Not reviewed." and server.said() == {}
+
+
+@pytest.mark.parametrize("writing", ["rim notch at 7", "rare cavern"])
+def test_verdicts_that_were_the_first_letters_of_a_word_are_taken_back(grader, server, writing):
+    grader.open(1)
+    grader.press("a")
+    grader.sees(2)
+    grader.run(AT_ONCE, writing)
+    grader.shows("#history", "Verdict withdrawn")
+    assert grader.text("#title") == "Ben" and server.said() == {1: ACCEPTED}
+
+
+@IN_BOTH
+def test_writing_that_opens_a_dialog_chooses_no_cause(grader, server):
+    grader.open(1)
+    grader.press("c", " ", "Enter", *"up at 7")
+    assert grader.text("#cannot_grade[open] input") == "up at 7" and server.said() == {}
 
 
 @IN_BOTH

@@ -97,6 +97,18 @@ def test_the_panel_shows_the_visit_and_why_a_low_risk_eye_is_referred(grader, se
     assert server.store.record(right).summary.visit_outcome == "no referral"
 
 
+def test_a_verdict_on_the_other_eye_leaves_the_place_in_the_list(grader, server):
+    right, left = (
+        add_known(server.store, f"{eye}.jpg", known_analysis(vcdr, patient="Gus", eye=eye))
+        for eye, vcdr in (("right", 0.6), ("left", 0.45))
+    )
+    grader.open(right)
+    for key, id in (("e", left), ("a", right), ("a", 1)):
+        grader.press(key)
+        grader.sees(id)
+    assert set(server.said()) == {right, left}
+
+
 def test_files_with_no_picture_can_be_closed(grader, server):
     (damaged := server.store.folder.parent / "damaged.jpg").write_bytes(b"no picture")
     unread = add_photograph(server.store, damaged).id

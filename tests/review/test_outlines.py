@@ -63,8 +63,10 @@ def test_a_finger_or_a_pen_draws_and_drags(grader, server, kind):
         click_round(grader, share, kind)
         grader.press("Enter")
     grader.shows("#signature", "Edited by AB")
+    grader.click("[data-command=local]", kind)
     grader.drag(*(grader.on_screen(np.add(CENTRE, (0, share * RADIUS))) for share in (0.4, 0.8)), kind)
     until(lambda: server.store.record(1).summary.vcdr == pytest.approx(0.6, abs=0.04))
+    assert sum(pin.get("local", False) for pin in server.store.record(1).readings[-1].pins["pins"]) == 1
 
 
 def test_a_second_finger_zooms_and_esc_gives_up_a_drag(grader, server):

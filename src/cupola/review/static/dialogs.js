@@ -25,7 +25,10 @@ export function askCause(verdict, photo, chosen) {
     dialog.close();
     if (cause) chosen(cause);
   };
+  // No cause has the focus, so that a space or Enter chooses none. Writing goes into the field.
+  form.focus();
   dialog.onkeydown = (event) => {
+    if (/^\p{L}$/u.test(event.key) && !digitOf(event)) return typed.focus();
     const choice = event.target === typed ? event.key === "Enter" && !event.isComposing && other : form.querySelector(`[data-digit="${digitOf(event)}"]`);
     if (!choice) return;
     event.preventDefault();

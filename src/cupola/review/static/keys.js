@@ -5,6 +5,8 @@ import { say } from "./dom.js";
 const FIELDS = "input:not([type=checkbox]), textarea, select";
 /** A letter that is no command means that someone is writing. Keys count again after a pause this long. */
 const WRITING_MS = 1000;
+/** Keys that follow each other as closely as this are letters of one word. */
+const WORD_MS = 400;
 const REPEATING = ["next", "previous", "zoomIn", "zoomOut"];
 
 /** A layout without Latin letters has the commands where a US keyboard has them. */
@@ -17,8 +19,12 @@ export const digitOf = ({ key, code }) => (/^\d$/.test(key) ? key : /^Digit(\d)$
 
 export const leaveField = () => document.activeElement?.blur();
 
-/** `commands` maps keys to names. `run(name, time)` says whether it ran, and `leave(field, key)` precedes Enter or Esc. */
-export function listen(commands, { run, leave }) {
+/**
+ * `commands` maps keys to names. `run(name, time)` says whether it ran, and `leave(field, key)` precedes Enter or Esc.
+ * `mistaken(time)` follows when the keys since that time turn out to have been the start of a word.
+ */
+export function listen(commands, { run, leave, mistaken }) {
+  let word = { start: 0, end: -Infinity };
   let writingUntil = 0;
   let pointedAt = null;
 
@@ -38,15 +44,19 @@ export function listen(commands, { run, leave }) {
     if (key === "enter" && target.matches("button, a")) return;
     const name = commands[key];
     const letter = /^\p{L}$/u.test(key);
-    if (key.length === 1 && (timeStamp < writingUntil || (letter && !name))) {
+    const inWord = timeStamp - word.end < WORD_MS;
+    if (key.length === 1 && (timeStamp < writingUntil || (letter && !name) || (key === " " && inWord))) {
       writingUntil = timeStamp + WRITING_MS;
       event.preventDefault();
+      if (inWord) mistaken(word.start);
+      word.end = -Infinity;
       return say("That looks like writing, so keys are ignored until you pause. Press N to write a note.", { error: true });
     }
     if (!name) return;
     event.preventDefault();
     // A key held down must not sign off one photograph after another.
     if (event.repeat && !REPEATING.includes(name)) return;
+    if (letter) word = { start: inWord ? word.start : Date.now(), end: timeStamp };
     if (!run(name, timeStamp) && name === "note") writingUntil = timeStamp + WRITING_MS;
   });
 

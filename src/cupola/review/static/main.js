@@ -39,11 +39,11 @@ const desk = new Desk({
     return new Editor(photo, viewable ? await picture.load(photo) : null, outbox, render);
   },
 });
-const worklist = new Worklist({ chosen: choose, filtered: ({ name, value }) => follow({ searched: name === "find" && value }) });
+const worklist = new Worklist({ chosen: (id) => choose(id, { aside: false }), filtered: ({ name, value }) => follow({ searched: name === "find" && value }) });
 
-function choose(id) {
+function choose(id, { aside } = {}) {
   leaveField();
-  desk.go(() => (worklist.select(id), id));
+  desk.go(() => (worklist.select(id, { aside }), id));
 }
 
 /** The open photograph follows the filters, so that a key cannot fall on one that the list has left behind. */
@@ -178,7 +178,7 @@ const withCause = (verdict) => here(({ photo }) => askCause(verdict, photo, (cau
 const COMMANDS = {
   next: [always, () => desk.go(() => worklist.step(1))],
   previous: [always, () => desk.go(() => worklist.step(-1))],
-  otherEye: [() => Boolean(desk.open?.photo.visit.other_eye), () => choose(desk.open.photo.visit.other_eye)],
+  otherEye: [() => Boolean(desk.open?.photo.visit.other_eye), () => choose(desk.open.photo.visit.other_eye, { aside: true })],
   help: [always, () => $("help").showModal()],
   add: [() => !masked, () => $("files").click()],
   find: [() => !drawing(), () => $("filters").elements.find.focus()],
@@ -235,6 +235,9 @@ for (const button of document.querySelectorAll("[data-command]")) {
 }
 listen(KEYS, {
   run,
+  mistaken(since) {
+    if (outbox.undoSince(since, desk.open?.photo.id)) desk.stay();
+  },
   leave(field, key) {
     if (field === $("note") && key === "escape") field.value = savedNote();
     if (field.name === "find" && field.value) follow({ searched: true });
@@ -245,6 +248,12 @@ $("note").addEventListener("focus", () => desk.stay());
 $("note").addEventListener("blur", ({ target: { value } }) => {
   if (value !== savedNote()) outbox.add(desk.open.photo, { note: value }, value ? `Note “${value}”` : "Note withdrawn");
   setTimeout(render);
+});
+$("facts").addEventListener("click", (event) => {
+  const link = event.target.closest(".photographs a");
+  if (!link || event.ctrlKey || event.metaKey) return;
+  event.preventDefault();
+  choose(Number(link.hash.slice(1)), { aside: true });
 });
 $("stage").addEventListener("pointerdown", ({ target }) => {
   if (target.closest("button")) return;

@@ -48,8 +48,20 @@ export class Outbox {
     const unfinished = this.unsaved.find(({ undoes, state }) => undoes && state === "waiting");
     if (unfinished) this.send();
     else if (step.state === "refused" || step.final) this.discard(step);
-    else this.#queue({ id: step.id, label: step.label, what: `Undo of “${step.what}”`, said: { restore: null }, undoes: step.key });
+    else this.#takeBack(step);
     return unfinished ?? step;
+  }
+
+  /** Take back all that was done to a photograph since a time. Returns whether there was anything. */
+  undoSince(time, id) {
+    const undone = this.#changes.map(({ undoes }) => undoes);
+    const steps = this.#changes.filter((one) => one.id === id && one.time >= time && !one.undoes && !undone.includes(one.key));
+    for (const step of steps.reverse()) this.#takeBack(step);
+    return steps.length > 0;
+  }
+
+  #takeBack({ id, label, what, key }) {
+    this.#queue({ id, label, what: `Undo of “${what}”`, said: { restore: null }, undoes: key });
   }
 
   /** Something was saved that Undo cannot take back. It uses up one Undo, which would otherwise take back an older change. */

@@ -19,7 +19,10 @@ export class Worklist {
   #taken = new Set();
   #rows = new Map();
   #items = new Map();
+  /** The row that is marked, and the grader's place in the list. They differ on a look aside, as at the other eye. */
+  #marked = null;
   #cursor = null;
+  #aside = new Set();
   #query = null;
   #turn = 0;
   #latest;
@@ -71,7 +74,7 @@ export class Worklist {
     if (turn !== this.#turn) return;
     const same = query === this.#query;
     [this.#query, this.#matching, this.#taken] = [query, new Set(ids), new Set(taken)];
-    if (!same) this.#own.clear();
+    if (!same) for (const set of [this.#own, this.#aside]) set.clear();
     this.#ids = same ? this.#merged(ids) : ids;
     this.#rows.clear();
     $("list").style.height = `${this.#ids.length * ROW_PX}px`;
@@ -98,10 +101,12 @@ export class Worklist {
     this.#own.add(id);
   }
 
-  /** A photograph that is not listed, such as a person's other eye, leaves the place in the list where it was. */
-  select(id) {
-    if (id === this.#cursor || !this.#ids.includes(id)) return;
-    this.#cursor = id;
+  /** A look `aside`, or at a photograph that is not listed, leaves the place in the list where it was. */
+  select(id, { aside = this.#aside.has(id) } = {}) {
+    this.#aside[aside ? "add" : "delete"](id);
+    const cursor = aside || !this.#ids.includes(id) ? this.#cursor : id;
+    if (id === this.#marked && cursor === this.#cursor) return;
+    [this.#marked, this.#cursor] = [id, cursor];
     this.#reveal();
     this.#draw();
   }
@@ -109,15 +114,21 @@ export class Worklist {
   /** Move one row on or back, and give its id if there is one. */
   step(by) {
     const id = this.#ids[this.#ids.indexOf(this.#cursor) + by];
-    this.select(id);
+    if (id !== undefined) this.select(id, { aside: false });
     return id;
   }
 
   /** Where to go after a verdict on `judged`. Only a queue starts again from the top, as all that it lists is still to do. */
   after(judged) {
+    const id = this.#after(judged);
+    this.#aside.delete(id);
+    return id;
+  }
+
+  #after(judged) {
     const at = this.#ids.indexOf(this.#cursor);
     const wanted = (id) => id !== judged && this.has(id);
-    if (!QUEUES.includes(this.state)) return at < 0 ? undefined : this.#ids.slice(at + 1).find(wanted);
+    if (!QUEUES.includes(this.state)) return at < 0 ? undefined : this.#ids.slice(at + this.#own.has(this.#cursor)).find(wanted);
     const from = Math.max(at, 0);
     const left = this.#ids.slice(from).concat(this.#ids.slice(0, from)).filter(wanted);
     return left.find((id) => !this.#taken.has(id)) ?? left[0];
@@ -138,7 +149,7 @@ export class Worklist {
       const item = this.#items.get(id);
       if ($("list").children[index] !== item) $("list").insertBefore(item, $("list").children[index] ?? null);
       Object.assign(item.style, { top: `${(from + index) * ROW_PX}px`, height: `${ROW_PX}px` });
-      item.setAttribute("aria-current", id === this.#cursor);
+      item.setAttribute("aria-current", id === this.#marked);
       if (this.#rows.get(id)) fill(item, this.#rows.get(id));
     });
     const missing = ids.filter((id) => !this.#rows.has(id));
