@@ -20,7 +20,7 @@ import verdicts
 from eyes import Case, Shot, consecutive
 
 from cupola.change.close_up import close_up
-from cupola.change.course import Visit, follow
+from cupola.change.course import EyeVisit, follow
 from cupola.change.limits import load_limits
 from cupola.change.pair import make_pair
 from cupola.io.labelled import read_row_photograph
@@ -63,7 +63,7 @@ def timing(cases: list[Case]) -> Iterator[str]:
     first, later, limits = case.baseline, case.later, load_limits(case.baseline.settings.method)
     yield f"  a stored pair takes {len(case.result.pair.to_json())} bytes"
     for count in (4, 16, 64):
-        visits = [Visit({n: (later if n else first).outlined}, n) for n in range(count + 1)]
+        visits = [EyeVisit({n: (later if n else first).outlined}, n) for n in range(count + 1)]
         fresh = partial(
             follow, visits, lambda *_: make_pair(first.view, close_up(later.photograph, later.outlined)), limits
         )

@@ -7,7 +7,7 @@ import numpy as np
 from eyes import Case, Shot, share, tally
 from scipy import stats
 
-from cupola.change.course import Course, Visit, follow
+from cupola.change.course import Course, EyeVisit, follow
 from cupola.change.limits import load_limits
 from cupola.change.pair import make_pair
 from cupola.change.stand_ins import DEEPEST, FAULTS, Fault, spoiled, with_rim_lost
@@ -117,7 +117,7 @@ def robustness(quiet: list[Case]) -> Iterator[str]:
 
 def followed(visits: list[list[Shot]]) -> Course[Shot]:
     return follow(
-        [Visit({shot: shot.outlined for shot in shots}, shots[0].years) for shots in visits],
+        [EyeVisit({shot: shot.outlined for shot in shots}, shots[0].years) for shots in visits],
         lambda baseline, later: make_pair(baseline.view, later.view),
         load_limits(visits[0][0].settings.method),
     )

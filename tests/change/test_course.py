@@ -5,7 +5,7 @@ import cv2
 import numpy as np
 import pytest
 
-from cupola.change.course import Visit, follow
+from cupola.change.course import EyeVisit, follow
 from cupola.change.limits import load_limits
 from cupola.change.pair import Pair, make_pair
 from cupola.change.trend import Z_95, yearly_rate
@@ -20,7 +20,7 @@ def course(*visits, years=None, pair=stored_pair):
     """A visit is a shot or a list of them. By default they are a year apart."""
     lists = [shots if isinstance(shots, list) else [shots] for shots in visits]
     times = years or range(2020, 2020 + len(lists))
-    timed = [Visit({shot: shot.outlined for shot in shots}, time) for shots, time in zip(lists, times, strict=True)]
+    timed = [EyeVisit({shot: shot.outlined for shot in shots}, time) for shots, time in zip(lists, times, strict=True)]
     return follow(timed, pair, load_limits("learned"))
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from cupola.analysis import Analysis
 from cupola.change.affine import affine, moved_outlines
-from cupola.change.course import Visit, follow
+from cupola.change.course import EyeVisit, follow
 from cupola.change.limits import load_limits
 from cupola.change.outlined import Outlined
 from cupola.change.rays import equivalent_radius
@@ -89,7 +89,9 @@ def test_the_noise_is_wider_for_a_poor_photograph_and_for_another_camera(demo):
 def test_no_change_is_claimed_where_none_could_be_seen(demo):
     later = demo.retaken(0)
     pair = replace(demo.against(later).pair, match=0.4, parallax=0.1, mismatch=(1.0,) * 72)
-    course = follow([Visit({0: demo.outlined}), Visit({1: later.outlined})], lambda *_: pair, load_limits("learned"))
+    course = follow(
+        [EyeVisit({0: demo.outlined}), EyeVisit({1: later.outlined})], lambda *_: pair, load_limits("learned")
+    )
     assert (course.changes[0].change, course.changes[0].vcdr_change) == ("cannot compare", None)
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from cupola.analysis import Analysis
 from cupola.change.close_up import close_up
-from cupola.change.course import Visit, follow
+from cupola.change.course import EyeVisit, follow
 from cupola.change.limits import Limits
 from cupola.change.outlined import Outlined
 from cupola.change.pair import Pair, make_pair
@@ -44,7 +44,7 @@ def compare_photographs(
             return Comparison(change="cannot compare", reason=reason, baseline=analyses[0], later=analyses[1])
         shown.append((photograph, outlined))
     pair = make_pair(close_up(*shown[0]), close_up(*shown[1]))
-    (change,) = follow([Visit({0: baseline[1]}), Visit({1: later[1]})], lambda *_: pair, limits).changes
+    (change,) = follow([EyeVisit({0: baseline[1]}), EyeVisit({1: later[1]})], lambda *_: pair, limits).changes
     return Comparison(
         **vars(change), baseline=analyses[0], later=analyses[1], pair=pair, photographs_compared=(shown[0], shown[1])
     )

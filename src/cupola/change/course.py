@@ -23,7 +23,7 @@ NO_BASELINE = "no earlier photograph is good enough to compare with"
 
 
 @dataclass(frozen=True, eq=False)
-class Visit(Generic[Key]):
+class EyeVisit(Generic[Key]):
     photographs: Mapping[Key, Outlined]
     """By any key that the caller knows them by. An ungradable one is passed over, unless a person outlined it."""
     years: float | None = None
@@ -45,7 +45,7 @@ class Course(Generic[Key]):
     """Of the disc's area. Both rates need three visits that could be compared and whose times are known."""
 
 
-def follow(visits: Sequence[Visit[Key]], pair: Callable[[Key, Key], Pair], limits: Limits) -> Course[Key]:
+def follow(visits: Sequence[EyeVisit[Key]], pair: Callable[[Key, Key], Pair], limits: Limits) -> Course[Key]:
     """Compare each visit, given in time order, with the baseline.
 
     `pair(baseline, later)` gives two photographs' pair. It is asked for the reference against each other photograph,
@@ -119,7 +119,7 @@ def _confirmed(changes: Sequence[Change]) -> list[Change]:
     return confirmed
 
 
-def _rates(visits: Sequence[Visit[Key]], changes: Sequence[Change]) -> tuple[Rate | None, Rate | None]:
+def _rates(visits: Sequence[EyeVisit[Key]], changes: Sequence[Change]) -> tuple[Rate | None, Rate | None]:
     """`visits` begin with the baseline."""
     start = visits[0].years
     timed = [

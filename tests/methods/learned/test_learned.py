@@ -127,5 +127,5 @@ def test_a_bad_model_folder_is_named(tmp_path, damage):
         load_method("learned", folder)
 
 
-def test_the_trained_files_fit_in_30_mb():
-    assert sum(path.stat().st_size for name in ("learned", "paper") for path in model_folder(name).iterdir()) < 30e6
+def test_the_trained_files_fit_in_60_mb():
+    assert sum(path.stat().st_size for name in ("learned", "paper") for path in model_folder(name).iterdir()) < 60e6

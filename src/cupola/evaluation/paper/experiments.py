@@ -84,7 +84,7 @@ def _check(sets: dict[str, list[Labelled]], depth_rows: Sequence[Labelled]) -> N
 
 
 def _drishti_sections(
-    results: Sequence[outlines.Result], depth_rows: Sequence[Labelled], model: Model, out: Path, seed: int, log: Log
+    results: Sequence[outlines.Trial], depth_rows: Sequence[Labelled], model: Model, out: Path, seed: int, log: Log
 ) -> Iterator[str]:
     cases, errors = [result.case for result in results], outlines.ratio_errors(results)
     plots.plot_ratios(results, out / "fig7.png")

@@ -46,7 +46,7 @@ class Case:
 
 
 @dataclass(frozen=True, eq=False)
-class Result:
+class Trial:
     case: Case
     outlines: Outlines | None
     scores: Scores
@@ -61,7 +61,7 @@ def cases_of(rows: Sequence[Labelled], log: Log, *, mirror: bool = True) -> list
     return cases
 
 
-def segment(cases: Sequence[Case], depth: DepthModel, terms: Terms, lambdas: Lambdas) -> list[Result]:
+def segment(cases: Sequence[Case], depth: DepthModel, terms: Terms, lambdas: Lambdas) -> list[Trial]:
     results = []
     for case in cases:
         outlines = None
@@ -70,15 +70,15 @@ def segment(cases: Sequence[Case], depth: DepthModel, terms: Terms, lambdas: Lam
             outlines = evidence.grid.outlines(*boundaries(evidence))
             outlines = outlines if area(outlines.disc) else None
         analysis = Analysis(status="ok" if outlines else "ungradable", size=case.size, outlines=outlines)
-        results.append(Result(case, outlines, score(case.row, analysis)))
+        results.append(Trial(case, outlines, score(case.row, analysis)))
     return results
 
 
-def of_split(results: Sequence[Result], split: str) -> list[Result]:
+def of_split(results: Sequence[Trial], split: str) -> list[Trial]:
     return [result for result in results if result.case.row.split == split]
 
 
-def _cell(results: Sequence[Result], figure: str) -> str:
+def _cell(results: Sequence[Trial], figure: str) -> str:
     values = [result.scores[figure] for result in results if figure in result.scores]
     return spread(values, 2 if figure.endswith("ble") else 3)
 
@@ -98,7 +98,7 @@ def locator_section(sets: Mapping[str, Sequence[Case]]) -> str:
     )
 
 
-def table_2(results: Sequence[Result]) -> str:
+def table_2(results: Sequence[Trial]) -> str:
     figures = ("disc_dice", "disc_ble", "cup_dice", "cup_ble")
     papers = {
         "train": ("0.97 / 0.02", "6.42 / 3.36", "0.84 / 0.14", "17.44 / 12.80"),
@@ -112,7 +112,7 @@ def table_2(results: Sequence[Result]) -> str:
     return section("Table 2: DRISHTI-GS1", "BLE is in the photograph's pixels.", header, rows)
 
 
-def disc_table(title: str, results: Sequence[Result], overlap: str, papers: tuple[str, str, str]) -> str:
+def disc_table(title: str, results: Sequence[Trial], overlap: str, papers: tuple[str, str, str]) -> str:
     """Tables 3 and 4. `papers` is the paper's count, overlap and BLE."""
     here = (str(len(results)), _cell(results, f"disc_{overlap}"), _cell(results, "disc_ble"))
     note = "A refused photograph counts as an overlap of 0, and has no BLE."
@@ -120,7 +120,7 @@ def disc_table(title: str, results: Sequence[Result], overlap: str, papers: tupl
     return section(title, note, header, [("Here", *here), ("Paper", *papers)])
 
 
-def table_5(results: Sequence[Result]) -> str:
+def table_5(results: Sequence[Trial]) -> str:
     papers = {
         "train": ("0.11 / 0.11", "0.07 / 0.05", "0.08 / 0.08"),
         "test": ("0.14 / 0.15", "0.06 / 0.05", "0.08 / 0.09"),
@@ -135,7 +135,7 @@ def table_5(results: Sequence[Result]) -> str:
     return section("Table 5: vCDR error on DRISHTI-GS1", note, ("Split", "Normal", "Glaucoma", "Combined"), rows)
 
 
-def ratio_errors(results: Sequence[Result]) -> dict[str, Array]:
+def ratio_errors(results: Sequence[Trial]) -> dict[str, Array]:
     """For each split, (photographs, 90) absolute RTR errors."""
     return {
         split: np.array(
@@ -172,7 +172,7 @@ def table_6(cases: Sequence[Case], model: Model) -> str:
     )
 
 
-def variants_section(variants: Mapping[str, Sequence[Result]]) -> str:
+def variants_section(variants: Mapping[str, Sequence[Trial]]) -> str:
     figures = ("disc_dice", "cup_dice", "vcdr_error")
     rows = [
         (name, *(_cell(of_split(results, "test"), figure) for figure in figures)) for name, results in variants.items()

@@ -8,11 +8,11 @@ from matplotlib.figure import Figure
 from sklearn.metrics import roc_curve
 
 from cupola.arrays import Array
-from cupola.evaluation.paper.outlines import Result
+from cupola.evaluation.paper.outlines import Trial
 from cupola.evaluation.paper.screening import ALL, RATIO_ALONE, Folds
 
 
-def plot_ratios(results: Sequence[Result], path: Path) -> None:
+def plot_ratios(results: Sequence[Trial], path: Path) -> None:
     figure = Figure(figsize=(4, 4), layout="constrained")
     axes = figure.add_subplot(ylabel="vCDR", ylim=(0, 1), title="DRISHTI-GS1")
     groups = [

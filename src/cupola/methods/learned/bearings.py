@@ -11,7 +11,7 @@ from cupola.geometry.pose import Pose
 from cupola.measures.rim import Eye
 from cupola.methods.learned.field import field_stretch
 from cupola.methods.learned.locator import Location, locate
-from cupola.methods.learned.outliner import Reading
+from cupola.methods.learned.outliner import DiscMaps
 from cupola.methods.learned.runtime import Network
 from cupola.methods.learned.views import Kind, Score, Sign, scene
 
@@ -101,7 +101,7 @@ def take_bearings(network: Network, raster: Raster) -> Bearings:
     return min(either_way, key=lambda bearings: bearings.inverted_log_odds)
 
 
-def infer_eye(bearings: Bearings, reading: Reading) -> Eye | None:
+def infer_eye(bearings: Bearings, reading: DiscMaps) -> Eye | None:
     right = float(bearings.location.signs[Sign.RIGHT_EYE] + reading.scores[Score.RIGHT_EYE]) / 2
     if fovea := bearings.fovea:
         right += math.copysign(2 * CLEAR_EYE, reading.centre[0] - fovea[0])

@@ -18,7 +18,7 @@ from cupola.methods.base import Evidence, Refusal
 from cupola.methods.learned.bearings import Bearings, infer_eye, may_be_stereo, take_bearings
 from cupola.methods.learned.calibration import Calibration
 from cupola.methods.learned.doubt import estimate_doubt
-from cupola.methods.learned.outliner import Reading, read_disc
+from cupola.methods.learned.outliner import DiscMaps, read_disc
 from cupola.methods.learned.quality import NO_DISC, disc_belief, judge
 from cupola.methods.learned.runtime import Network
 from cupola.methods.learned.screener import glaucoma_log_odds
@@ -40,7 +40,7 @@ class Sight:
     """All that the networks made of one photograph, in the frame of its `bearings`."""
 
     bearings: Bearings
-    reading: Reading
+    reading: DiscMaps
     glaucoma: float
 
 

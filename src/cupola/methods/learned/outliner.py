@@ -17,7 +17,7 @@ PLACINGS = 3
 
 
 @dataclass(frozen=True, eq=False)
-class Reading:
+class DiscMaps:
     close_up: Raster
     maps: Raster
     """Channels as in `Layer`."""
@@ -36,7 +36,7 @@ def probability(log_odds: Array) -> Array:
     return 0.5 + 0.5 * np.tanh(0.5 * log_odds)
 
 
-def read_disc(network: Network, raster: Raster, sighting: Sighting, *, upside_down: bool = False) -> Reading:
+def read_disc(network: Network, raster: Raster, sighting: Sighting, *, upside_down: bool = False) -> DiscMaps:
     """The result is framed by the outliner's own idea of the disc, so the locator's small errors do not reach it."""
 
     def look(close_up: Raster, *, mirrored: bool = False) -> tuple[Array, Array]:
@@ -64,7 +64,7 @@ def read_disc(network: Network, raster: Raster, sighting: Sighting, *, upside_do
     maps = (maps + other_maps) / 2
     centre, radius = _disc(maps, cells)
     merged = Raster(np.ascontiguousarray(completed(maps, len(Layer)).transpose(1, 2, 0)), cells)
-    return Reading(close_up, merged, (scores + other_scores) / 2, centre, radius, apart * (cells.step / radius) ** 2)
+    return DiscMaps(close_up, merged, (scores + other_scores) / 2, centre, radius, apart * (cells.step / radius) ** 2)
 
 
 def weighted_centre(weights: Array, frame: Frame) -> Point:

@@ -6,7 +6,7 @@ import numpy as np
 from cupola.arrays import Array, Pixels
 from cupola.geometry.outlines import ray_directions
 from cupola.methods.learned.locator import Location
-from cupola.methods.learned.outliner import Reading, probability
+from cupola.methods.learned.outliner import DiscMaps, probability
 from cupola.methods.learned.views import CLOSE_UP_DIAMETERS, Kind, Layer, Score
 
 SMALLEST_DISC_PX = 32
@@ -34,12 +34,12 @@ MISCOLOURED = (
 )
 
 
-def disc_belief(location: Location, reading: Reading) -> Array:
+def disc_belief(location: Location, reading: DiscMaps) -> Array:
     """Both networks' log odds that what was outlined is a disc. The locator's are the more timid."""
     return reading.scores[Score.IS_DISC] + 2 * location.discs[0].log_odds
 
 
-def judge(location: Location, reading: Reading) -> tuple[float, str]:
+def judge(location: Location, reading: DiscMaps) -> tuple[float, str]:
     """The quality, and the reason to give if it is too low."""
     kind, belief = location.kind, disc_belief(location, reading)
     pixels = cv2.resize(reading.close_up.values, (COARSE, COARSE), interpolation=cv2.INTER_NEAREST)
@@ -85,7 +85,7 @@ def vessel_contrast(close_up: Pixels) -> float:
     return float(np.quantile(lines[counted], 0.95) / light[counted].mean()) if counted.any() else 0.0
 
 
-def _covered(reading: Reading, level: float) -> tuple[float, float, float]:
+def _covered(reading: DiscMaps, level: float) -> tuple[float, float, float]:
     """The shares that `MOST_CUT_OFF`, `MOST_GLARE` and `MOST_DRAWN` limit."""
     directions, steps = ray_directions(48), np.linspace(0, 1.7, 52) * reading.radius
     inside = reading.layers(Layer.DISC).sample(directions[:, None] * steps[:, None] + reading.centre) > 0

@@ -18,6 +18,7 @@ from cupola.training.learned.rims import RimLessons
 
 RESHAPING = Style(resized=0.27, carved=0.27)
 SPOILING = replace(RESHAPING, cut=0.09, spoiled=0.07)
+SETTLING = Style(misplaced=0.5, bent=0.5, resized=0.1, spoiled=0.03)
 FREEHAND_WEIGHT = 2.0
 """Outlines drawn freehand show notches and bulges that fitted ellipses hide."""
 
@@ -72,16 +73,20 @@ def outliner_losses(
     return losses
 
 
-def adapting_losses(network: Outliner, original: Outliner, examples: Examples) -> Losses:
-    """Learn a site's outlines, and keep the original's other maps and scores, of which a few outlines say nothing."""
-    weights = examples.weights() * torch.where(examples.labels["has_disc"], 1, 0.2)
+def adapting_losses(network: Outliner, original: Outliner, examples: Examples, style: Style = SPOILING) -> Losses:
+    """Learn the outlines at hand, and keep all else as the original had it: other maps, scores, and other discs."""
+    labels = examples.labels
+    weights = examples.weights() * torch.where(labels["known_layers"][:, Layer.DISC], 1, 0.2)
 
     def losses(n: int) -> dict[str, Tensor]:
-        batch = render(examples, draw(weights, n), SPOILING)
+        batch = render(examples, draw(weights, n), style)
         maps, scores = _read(network, [batch])
         with torch.no_grad():
             earlier_maps, earlier_scores = _read(original, [batch])
+        undrawn = ~batch.labels["known_layers"][:, :2] & batch.labels["has_disc"][:, None]
+        drift = _soft_region_loss(maps[:, :2].flatten(0, 1), earlier_maps[:, :2].flatten(0, 1))
         return _outline_losses(maps, batch) | {
+            "undrawn": weighted_mean(drift, undrawn.flatten()),
             "depth": 0.2 * functional.mse_loss(maps[:, Layer.DEPTH], earlier_maps[:, Layer.DEPTH]),
             "covered": 0.05 * functional.smooth_l1_loss(maps[:, Layer.OUTSIDE :], earlier_maps[:, Layer.OUTSIDE :]),
             "scores": 0.1 * functional.smooth_l1_loss(scores, earlier_scores),

@@ -5,6 +5,7 @@ The folder is all that is needed, so it can be carried to a machine with a GPU:
     python -m cupola.training.learned.stages WORK [STAGE...]
 """
 
+import copy
 import json
 import sys
 from collections.abc import Callable
@@ -23,7 +24,7 @@ from cupola.training import Log
 from cupola.training.learned.locator import locator_losses
 from cupola.training.learned.loop import DEVICE, Losses, Schedule, optimise
 from cupola.training.learned.networks import LARGE_TRANSFORMER, SMALL_TRANSFORMER, Locator, Outliner, Screener, Teacher
-from cupola.training.learned.outliner import outliner_losses, teacher_losses
+from cupola.training.learned.outliner import SETTLING, adapting_losses, outliner_losses, teacher_losses
 from cupola.training.learned.packs import WHOLE_SIZE, Examples
 from cupola.training.learned.screener import diagnosis_losses, glaucoma_scores, taught_losses
 from cupola.training.learned.weights import load_weights, save_weights
@@ -32,6 +33,7 @@ SCHEDULES = {
     "locator": Schedule(steps=9000, batch=96, rate=2e-3, encoder_rate=1e-3),
     "teacher": Schedule(steps=2000, batch=32, rate=1e-3, encoder_rate=4e-5),
     "outliner": Schedule(steps=14000, batch=60, rate=2e-3, encoder_rate=1e-3),
+    "settled": Schedule(steps=430, batch=16, rate=3e-4, encoder_rate=5e-5),
     "stranger": Schedule(steps=1500, batch=48, rate=2e-3, encoder_rate=1e-3),
     "large-screener": Schedule(steps=1000, batch=64, rate=5e-4, encoder_rate=2e-5),
     "screener": Schedule(steps=4000, batch=96, rate=5e-4, encoder_rate=6e-5),
@@ -82,7 +84,10 @@ class Stages:
             teachers = [self._teacher(index) for index in range(self.plan.teachers)]
             return outliner_losses(network, self.discs, teachers, self.plan.convention, self.plan.freehand)
 
-        return self.fit("outliner", Outliner, losses)
+        taught = self.fit("outliner", Outliner, losses)
+        return self.fit(
+            "settled", lambda _: copy.deepcopy(taught), lambda net: adapting_losses(net, taught, self.discs, SETTLING)
+        )
 
     def strangers(self) -> list[Outliner]:
         def losses(network: Outliner, without: list[str]) -> Losses:
