@@ -123,3 +123,11 @@ def test_a_long_drag_resizes_the_outline_unless_it_is_local():
     assert solved(45, long)[1][[0, 180]].min() > 55
     cup = solved(45, replace(long, local=True), pin("cup", 270, 47))[1]
     assert cup[90] == pytest.approx(75, abs=0.5) and cup[[0, 180]] == pytest.approx(45, abs=1.5)
+
+
+def test_depth_does_not_pull_against_a_pin():
+    evidence, pins = sure_of(50), [pin("cup", degrees, 25) for degrees in (90, 210, 330)]
+    depth = np.tile(np.clip((30 - np.arange(GRID.labels)) / 20, 0, 1), (GRID.rays, 1))
+    drop_cost = np.tile(100 * (np.linspace(-1, 1, 81) - 0.5) ** 2, (GRID.rays, 1))
+    deep = replace(evidence, energy=replace(evidence.energy, depth=depth, drop_cost=drop_cost * 3))
+    assert area(solve_pinned(deep, pins)[0].cup) == pytest.approx(area(solve_pinned(evidence, pins)[0].cup), rel=0.05)

@@ -40,11 +40,11 @@ def solve_pinned(evidence: Evidence, pins: Sequence[Pin]) -> tuple[Outlines, lis
     aims["cup"] = np.minimum(aims["cup"], aims["disc"])
 
     count = max(grid.labels, int(aims["disc"].max()) + 3)
-    terms = {"drop_cost": evidence.energy.drop_cost}
+    unaries, terms = _with_depth(evidence.energy, free), {"drop_cost": np.zeros_like(evidence.energy.drop_cost)}
     for name in ("disc_smoothness", "cup_smoothness", "depth"):
         terms[name] = np.pad(getattr(evidence.energy, name), ((0, 0), (0, count - grid.labels)), mode="edge")
     for part, aim in aims.items():
-        terms[f"{part}_unary"] = costs = _slid(getattr(evidence.energy, f"{part}_unary"), aim - free[part], count)
+        terms[f"{part}_unary"] = costs = _slid(unaries[part], aim - free[part], count)
         for pin in held[part]:
             before = int(np.arctan2(pin.y - grid.pole[1], pin.x - grid.pole[0]) // (2 * np.pi / grid.rays))
             for ray in (before, (before + 1) % grid.rays):
@@ -69,6 +69,17 @@ def _bent(found: Outlines, pole: Point, pins: Sequence[Pin]) -> tuple[dict[str, 
         own = [pin for pin in pins if pin.boundary == part]
         bent[part], held[part] = bend(getattr(found, part), pole, own, bent.get("disc"))
     return bent, held
+
+
+def _with_depth(energy: Energy, free: dict[str, Array]) -> dict[str, Array]:
+    """Each boundary's costs, with the depth term's if the other stays put. Apart, depth would pull against pins."""
+    rays, last = np.arange(len(energy.depth))[:, None], energy.drop_cost.shape[1] - 1
+    at = {part: energy.depth[rays, labels.round().astype(int)[:, None]] for part, labels in free.items()}
+    drops = {"disc": at["cup"] - energy.depth, "cup": energy.depth - at["disc"]}
+    return {
+        part: getattr(energy, f"{part}_unary") + energy.drop_cost[rays, ((drop + 1) / 2 * last).round().astype(int)]
+        for part, drop in drops.items()
+    }
 
 
 def _slid(costs: Array, shifts: Array, count: int) -> Array:
