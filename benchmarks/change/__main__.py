@@ -24,7 +24,6 @@ from cupola.change.course import EyeVisit, follow
 from cupola.change.limits import load_limits
 from cupola.change.pair import make_pair
 from cupola.io.labelled import read_row_photograph
-from cupola.methods import model_version
 from cupola.pipeline import analyze_photograph
 from cupola.settings import MethodName, Settings
 from cupola.training.change import repeated_eyes
@@ -98,8 +97,6 @@ def main(
     pictures: Path | None = None,
 ) -> None:
     cv2.setNumThreads(1)
-    if load_limits(method).model_version != model_version(method):
-        typer.echo("The limits were fitted for another model; run `python -m cupola.training.change` first.")
     settings = Settings(method=method)
     eyes = [
         [Shot(row, read_row_photograph(row.image), settings) for row in rows]

@@ -1,8 +1,8 @@
 """Fit the limits of retest noise on eyes that were photographed more than once and did not progress.
 
-    python -m cupola.training.change ../data/{grape,mexico}/manifest.csv
+    python -m cupola.training.change ../data/{grape,mexico}/manifest.csv --model DIR
 
-It reads the `train` rows, and rewrites the limits that ship for the method. Run it whenever the model changes.
+It reads the `train` rows, and rewrites the limits that ship for the method.
 """
 
 from collections import defaultdict
@@ -131,14 +131,17 @@ def fit_limit(values: Array, sources: Array, weights: Array, beyond: float) -> L
     return Limit(tuple(float(f"{weight:.4g}") for weight in factor**2 * shares / np.where(means > 0, means, 1)))
 
 
-def main(manifests: list[Path], method: MethodName = "learned") -> None:
+def main(manifests: list[Path], method: MethodName = "learned", model: Path | None = None) -> None:
+    if method == "learned" and model is None:
+        # Limits fitted on its own training eyes would be about half as wide as new eyes need.
+        raise typer.BadParameter("the shipped model learnt from repeats; name with --model one that never saw these")
     eyes = [rows for rows in repeated_eyes(manifests, "train") if not progressed(rows)]
     cases = [
         case
         for rows, fault in zip(eyes, cycle(FAULTS.values()))
-        for case in retests(rows, Settings(method=method), fault)
+        for case in retests(rows, Settings(method=method, model=model), fault)
     ]
-    path = fit_limits(cases, model_version(method)).save(method)
+    path = fit_limits(cases, model_version(method, model)).save(method)
     typer.echo(f"Fitted on {len(cases)} ordered pairs of {len(eyes)} eyes, and wrote {path}")
 
 
