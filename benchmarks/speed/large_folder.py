@@ -25,7 +25,7 @@ from cupola.photograph import Stated
 from cupola.results.database import pages
 from cupola.results.places import stamp
 from cupola.results.statements import Statements
-from cupola.review.desk import OutcomeFilter, Sort, StateFilter
+from cupola.review.lists import OutcomeFilter, Sort, StateFilter
 
 REVIEWED = 200
 """Only so many rows have a file."""
