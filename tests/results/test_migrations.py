@@ -120,7 +120,9 @@ def test_a_run_and_a_review_go_on_in_it(old):
     assert (counts["analysed"], counts["failed"]) == (2, 1)
     after = results(old)
     kept = ("status", "patient", "vcdr", "glaucoma_probability", "refer", "verdict", "mask", "model_version")
-    assert all(after[name][column] == row[column] for name, row in before.items() for column in kept)
+    changed = [(name, column) for name, row in before.items() for column in kept if after[name][column] != row[column]]
+    # A file that could not be read is tried again, by today's model.
+    assert (before["cut.jpg"]["status"], changed) == ("error", [("cut.jpg", "model_version")])
     assert (after["new.jpg"]["status"], after["IM1.dcm"]["issuer"]) == ("ok", "North")
 
     assert clinic.say("overruled.jpg", "EF", "no_referral")["disputed"]

@@ -61,7 +61,7 @@ def test_training_from_nothing_runs_every_stage_and_exports_what_it_trained(cli,
     assert "packing" not in printed
 
     network, pixels = Outliner().eval(), np.asarray(retina(224))
-    load_weights(network, tmp_path / "model" / "work" / "outliner.npz")
+    load_weights(network, tmp_path / "model" / "work" / "settled.npz")
     expected = network(torch.tensor(pixels).permute(2, 0, 1)[None].float())[0][0].detach()
     np.testing.assert_allclose(Network(tmp_path / "model" / "outliner.onnx")(pixels)[0], expected, atol=1e-3)
     assert cupola.analyze(pixels, model=tmp_path / "model").status in ("ok", "ungradable")
