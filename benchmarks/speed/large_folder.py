@@ -25,7 +25,7 @@ from cupola.photograph import Stated
 from cupola.results.database import pages
 from cupola.results.places import stamp
 from cupola.results.statements import Statements
-from cupola.review.lists import OutcomeFilter, Sort, StateFilter
+from cupola.review.lists import FILTERS, OutcomeFilter, Sort, StateFilter
 
 REVIEWED = 200
 """Only so many rows have a file."""
@@ -41,14 +41,19 @@ def large_folder(bench: Bench) -> Iterator[Figure]:
             # The server is writing the tables meanwhile, as it does after each review.
             queries = list(product(get_args(Sort), get_args(OutcomeFilter), get_args(StateFilter), [""], [0]))
             queries += product(get_args(Sort), ["any"], ["any"], ["", "p", "p0012", "nobody"], [0, size // 2])
-            lists = _ms(partial(_page, client), queries)
+            lists = _ms(partial(_page, client), [query for query in queries if query[2] in FILTERS])
+            second = _ms(partial(_page, client), [query for query in queries if query[2] not in FILTERS])
             photos = (client.get(f"photographs/{id}").json() for id in range(1, min(REVIEWED, size) + 1))
             saves = _ms(partial(_save, client), photos)
             [kilobytes] = re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{server.pid}/status").read_text())
         memory.setdefault("policy", []).append(policy.main_mb)
         memory.setdefault("review", []).append(int(kilobytes) * 1024 / 1e6)
     yield at_most(f"`cupola policy` with its tables ({size:,})", policy.seconds, 60, "{:.0f} s")
-    for name, times in (("A page of the worklist", lists), ("Saving a verdict", saves)):
+    for name, times in (
+        ("A page of the worklist", lists),
+        ("Of disputes, the sample or second reading", second),
+        ("Saving a verdict", saves),
+    ):
         yield at_most(f"{name} ({size:,}): 95th percentile", times[int(0.95 * len(times))], 100, "{:.0f} ms")
         yield Figure(f"{name}: median and slowest of {len(times)}", f"{times[len(times) // 2]:.0f}, {times[-1]:.0f} ms")
     for command, (small, large) in memory.items():
